@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+MODEL ?= local/smollm2
+
+export AWS_EC2_METADATA_DISABLED := true
+export SAM_CLI_TELEMETRY := 0
+
+.PHONY: setup demo test lint lock
+
+setup: .venv/ready
+
+# uv, itself locked, installs the rest: it takes seconds where pip takes minutes.
+.venv/ready: pyproject.toml requirements/uv.txt requirements/dev.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --require-hashes -r requirements/uv.txt
+	$(BIN)/uv pip install --quiet --python .venv --compile-bytecode --require-hashes -r requirements/dev.txt
+	$(BIN)/uv pip install --quiet --python .venv --no-deps --no-build-isolation --editable .
+	touch $@
+
+# An agent that fails its test (exit 1) is a verdict too.
+demo: setup
+	$(BIN)/readthrough run examples/dental --model $(MODEL) || test $$? -eq 1
+
+test: setup
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/cfn-lint template.yaml
+
+LOCK := $(BIN)/uv pip compile --quiet --generate-hashes --no-header --no-annotate
+
+lock:
+	$(LOCK) --universal --python-version 3.11 pyproject.toml --all-extras --group dev -o requirements/dev.txt
+	echo uv | $(LOCK) --universal - -c requirements/dev.txt -o requirements/uv.txt

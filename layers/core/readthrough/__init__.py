@@ -1,0 +1,1 @@
+"""The service's core, shipped as a Lambda layer."""

@@ -1,0 +1,1 @@
+"""Playing a call: the caller, the agent and its sandboxed tools."""

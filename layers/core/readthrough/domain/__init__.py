@@ -1,0 +1,1 @@
+"""Models and rules. Nothing here does I/O."""

@@ -1,0 +1,84 @@
+"""What the engine says to a model and gets back, in no provider's format."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+from pydantic import BaseModel, JsonValue
+
+JsonObject = dict[str, JsonValue]
+
+
+class FunctionCall(BaseModel):
+    id: str
+    name: str
+    arguments: str  # as the model wrote them, so possibly not JSON
+
+
+class Message(BaseModel):
+    role: Literal["system", "user", "assistant", "tool"]
+    content: str = ""  # never the model's reasoning
+    calls: list[FunctionCall] = []
+    call_id: str | None = None  # the call that a tool message answers
+    opaque: JsonObject = {}  # what a provider wants sent back with its own message
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str
+    description: str
+    parameters: JsonObject
+
+
+@dataclass(frozen=True)
+class Request:
+    model: str  # provider/name
+    messages: list[Message]
+    max_tokens: int
+    functions: list[Function] = field(default_factory=list)
+    schema: JsonObject | None = None  # the reply must be a JSON object of this shape
+    temperature: float | None = None
+
+
+class Tokens(BaseModel):
+    prompt_tokens: int = 0
+    completion_tokens: int = 0  # reasoning included
+    cached_tokens: int = 0  # the part of the prompt that the provider's cache served
+
+    def __add__(self, other: "Tokens") -> "Tokens":
+        return Tokens(
+            prompt_tokens=self.prompt_tokens + other.prompt_tokens,
+            completion_tokens=self.completion_tokens + other.completion_tokens,
+            cached_tokens=self.cached_tokens + other.cached_tokens,
+        )
+
+
+@dataclass(frozen=True)
+class Reply:
+    message: Message
+    tokens: Tokens
+    truncated: bool = False  # it stopped at max_tokens
+    seconds: float = 0.0  # of the try that answered, without queueing or back-off
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """A workspace's access to one provider, decrypted."""
+
+    api_key: str = field(repr=False)
+    api_secret: str | None = field(default=None, repr=False)
+    api_base: str | None = None
+    region: str | None = None
+    max_concurrency: int = 1  # calls at once through one client
+
+
+class ModelError(Exception):
+    """A call failed for good. The message is in the provider's words and holds no secret."""
+
+
+Gate = Callable[[], Awaitable[None]]
+
+
+class Model(Protocol):
+    async def complete(self, request: Request, gate: Gate) -> Reply:
+        """Awaits `gate` just before each try is sent. Whatever it raises abandons the call."""

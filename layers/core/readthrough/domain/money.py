@@ -1,0 +1,36 @@
+"""Credits. The wallet holds whole millionths; a cost stays exact until it is charged."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+
+from readthrough.domain.chat import Tokens
+
+MICROS_PER_CREDIT = 1_000_000
+
+
+def to_micros(credits: Decimal) -> int:
+    return int(credits * MICROS_PER_CREDIT)
+
+
+def to_credits(micros: int) -> float:
+    return micros / MICROS_PER_CREDIT
+
+
+@dataclass(frozen=True)
+class Price:
+    """Per million tokens, which is also millionths per token."""
+
+    prompt: Decimal
+    cached: Decimal
+    completion: Decimal
+
+    def of(self, tokens: Tokens) -> Decimal:
+        cached = min(tokens.cached_tokens, tokens.prompt_tokens)
+        return (
+            (tokens.prompt_tokens - cached) * self.prompt
+            + cached * self.cached
+            + tokens.completion_tokens * self.completion
+        )
+
+    def times(self, rate: Decimal) -> "Price":
+        return Price(self.prompt * rate, self.cached * rate, self.completion * rate)

@@ -1,0 +1,1 @@
+"""Editing, assembling, watching and publishing agents."""

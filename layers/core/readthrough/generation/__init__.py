@@ -1,0 +1,1 @@
+"""Writing suites and tests from a draft."""

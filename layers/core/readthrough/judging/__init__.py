@@ -1,0 +1,1 @@
+"""Grading a call: checks, judges, and who is to blame."""

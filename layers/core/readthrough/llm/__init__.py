@@ -1,0 +1,1 @@
+"""Calls to models. A provider's quirk lives only here."""
