@@ -1,0 +1,50 @@
+"""Who may do what."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Annotated, Literal, get_args
+
+from pydantic import Field
+
+from readthrough.domain.fields import Distinct, Input, Name, Record
+
+Scope = Literal[
+    "sessions:read",
+    "sessions:write",
+    "agents:read",
+    "agents:write",
+    "billing:read",
+    "workspace:admin",
+]
+SCOPES: list[Scope] = list(get_args(Scope))
+KEY_PREFIX = "sk-"
+
+
+class Workspace(Record):
+    name: str
+
+
+class ApiKeyInput(Input):
+    name: Name
+    scopes: Annotated[list[Scope], Field(min_length=1), Distinct]
+
+
+class ApiKeyView(Record):
+    name: str
+    scopes: list[Scope]
+
+
+class ApiKey(ApiKeyView):
+    workspace_id: str
+    hash: str
+
+
+@dataclass(frozen=True)
+class Principal:
+    workspace_id: str
+    scopes: frozenset[str]
+
+
+def hash_key(key: str) -> str:
+    """A key is 256 random bits, so a fast hash is enough."""
+    return hashlib.sha256(key.encode(errors="replace")).hexdigest()

@@ -1,0 +1,65 @@
+"""An agent's draft."""
+
+from datetime import datetime
+from typing import Annotated, ClassVar
+
+from pydantic import BeforeValidator, Field
+
+from readthrough.domain import limits
+from readthrough.domain.fields import Distinct, Id, Input, Name, OptionalText, Record, Text, now
+from readthrough.domain.providers import ModelName
+
+
+def _as_text(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value) if isinstance(value, int | float) else value
+
+
+Variables = dict[
+    Name, Annotated[str, BeforeValidator(_as_text, json_schema_input_type=str | float | bool)]
+]
+KnowledgeBaseIds = Annotated[list[Id], Field(max_length=limits.KNOWLEDGE_BASES_PER_AGENT), Distinct]
+
+
+class Character(Input):
+    """What an agent says and the model that says it."""
+
+    instructions: Text
+    model: ModelName
+    first_message: OptionalText = None
+    temperature: float | None = Field(None, ge=0, le=2)
+    variables: Variables = {}
+
+
+class AutoTest(Input):
+    suite_ids: Annotated[list[Id], Field(max_length=limits.AUTO_TEST_SUITES), Distinct] = []
+    tests: bool = False
+    debounce_seconds: int = Field(30, ge=0, le=limits.DEBOUNCE_SECONDS)
+
+
+class AgentSettings(Character):
+    name: Name
+    tools: Annotated[list[Id], Field(max_length=limits.TOOLS_PER_AGENT), Distinct] = []
+    knowledge_base_ids: KnowledgeBaseIds = []
+    handoffs: Annotated[list[Id], Field(max_length=limits.AGENTS_PER_CALL), Distinct] = []
+    auto_test: AutoTest | None = None
+
+    max_bytes = limits.AGENT_BYTES
+    read_only: ClassVar[set[str]] = Input.read_only | {
+        "fingerprint",
+        "last_test_status",
+        "release_check",
+    }
+
+
+class AgentInput(AgentSettings):
+    id: Id | None = None
+
+
+class Agent(Record, AgentSettings):
+    changed_at: datetime = Field(default_factory=now)
+
+    def behaviour(self) -> object:
+        fields = {*Character.model_fields, "tools", "knowledge_base_ids", "handoffs"}
+        return self.model_dump(include=fields)

@@ -1,0 +1,110 @@
+"""One play of one scenario, and the rule for whether it passed."""
+
+from decimal import Decimal
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from readthrough.domain.chat import Message, Tokens
+from readthrough.domain.transcript import Line
+
+Role = Literal["agent", "simulator", "judge"]
+Cause = Literal["agent", "credits", "mock", "simulator", "judge", "provider", "internal"]
+EndedBy = Literal["end_call", "transfer", "simulator", "max_turns", "error", "out_of_credits"]
+Stage = Literal["playing", "played", "done"]
+
+
+class Verdict(BaseModel):
+    verdict: Literal["pass", "fail", "error"]
+    reasoning: str | None = Field(None, exclude_if=lambda text: text is None)
+    lines: list[int] = []
+
+
+class Fault(BaseModel):
+    """Something other than the agent kept the call from being a sound test."""
+
+    cause: Cause
+    message: str
+
+
+class CallerFault(BaseModel):
+    reason: str
+    line: int  # the transcript before this position is sound
+
+
+class Replay(CallerFault):
+    """A call that was thrown away because the simulated caller spoiled it."""
+
+    transcript: list[Line]
+
+
+class Call(BaseModel):
+    """A conversation's whole state, so that it can stop after any model call and carry on."""
+
+    transcript: list[Line] = []
+    messages: list[Message] = []  # the agent's view, without its system prompt
+    agent_id: str = ""
+    handed_off: bool = False
+    agent_is_next: bool = False
+    caller_is_done: bool = False
+    turns: int = 0
+    tool_rounds: int = 0  # of the present turn
+    seconds: float = 0.0
+    ended_by: EndedBy | None = None
+    fault: Fault | None = None
+    caller_fault: CallerFault | None = None
+
+
+class Tally(BaseModel):
+    """An attempt in brief, for polls and for the ledger."""
+
+    number: int
+    stage: Stage = "playing"
+    saves: int = 0  # tells an invocation that a duplicate of it saved first
+    passed: bool = False
+    cause: Cause | None = None
+    usage: dict[Role, Tokens] = {}
+    cost: Decimal = Decimal(0)  # millionths of a credit
+
+
+class Attempt(Tally):
+    index: int
+    call: Call = Field(default_factory=Call)
+    verdicts: dict[str, Verdict] = {}
+    replays: list[Replay] = []
+    error: str | None = None
+
+    def conclude(self, required: list[str]) -> None:
+        """Nothing passes by default: a sound call, and a pass for each of `required`."""
+        for name in required:
+            self.verdicts.setdefault(name, Verdict(verdict="error", reasoning="It was not judged."))
+        errors = [f"{n}: {v.reasoning}" for n, v in self.verdicts.items() if v.verdict == "error"]
+        if self.call.fault:
+            self._finish(self.call.fault.cause, self.call.fault.message)
+        elif self.failures:
+            self._finish("agent")
+        elif errors or not self.verdicts:
+            self._finish("judge", errors[0] if errors else "Nothing graded this call.")
+        else:
+            self._finish(None)
+
+    def abandon(self, fault: Fault) -> None:
+        """Ends it unfinished. A failure that is already known is not hidden by that."""
+        if not self.call.ended_by:
+            self.call.ended_by = "out_of_credits" if fault.cause == "credits" else "error"
+        if self.failures and not self.call.fault:
+            self._finish("agent")
+        else:
+            self._finish(fault.cause, fault.message)
+
+    def replay(self, fault: CallerFault) -> None:
+        self.replays.append(Replay(**dict(fault), transcript=self.call.transcript))
+        self.stage, self.call, self.verdicts = "playing", Call(), {}
+
+    @property
+    def failures(self) -> dict[str, Verdict]:
+        return {name: v for name, v in self.verdicts.items() if v.verdict == "fail"}
+
+    def _finish(self, cause: Cause | None, error: str | None = None) -> None:
+        self.stage, self.passed, self.cause, self.error = "done", cause is None, cause, error
+        self.call.messages = []

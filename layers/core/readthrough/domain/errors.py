@@ -1,0 +1,60 @@
+"""The ways in which the service refuses a request."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class Refusal(Exception):
+    """The message says what to change, and `field` where."""
+
+    code: str
+
+    def __init__(self, message: str, field: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.field = field
+
+
+class NotJson(Refusal):
+    code = "not_json"
+
+
+class Unauthenticated(Refusal):
+    code = "unauthenticated"
+
+
+class OutOfCredits(Refusal):
+    code = "insufficient_credits"
+
+
+class Forbidden(Refusal):
+    code = "missing_scope"
+
+
+class NotFound(Refusal):
+    code = "not_found"
+
+
+class Conflict(Refusal):
+    code = "conflict"
+
+
+class InProgress(Refusal):
+    code = "run_in_progress"
+
+
+class TooLarge(Refusal):
+    code = "too_large"
+
+
+class Invalid(Refusal):
+    code = "invalid"
+
+
+class Busy(Refusal):
+    code = "busy"
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    nearest = get_close_matches(name[:100].lower(), list(known), n=1, cutoff=0)
+    return f" Did you mean '{nearest[0]}'?" if nearest else ""

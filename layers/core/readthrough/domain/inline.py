@@ -1,0 +1,42 @@
+"""An agent and a suite given whole in a request, so that nothing stored has to change."""
+
+from typing import Annotated, ClassVar
+
+from pydantic import Discriminator, Field, Tag
+
+from readthrough.domain import limits
+from readthrough.domain.agents import AgentSettings, Character, KnowledgeBaseIds
+from readthrough.domain.fields import BRANCH, Id, Name
+from readthrough.domain.knowledge import DocumentInput
+from readthrough.domain.scenarios import SuiteContent, SuiteSettings
+from readthrough.domain.tools import ToolInput
+
+ById, Whole = Tag(f"{BRANCH}id"), Tag(f"{BRANCH}whole")
+IdOrWhole = Discriminator(lambda value: ById.tag if isinstance(value, str) else Whole.tag)
+
+
+class InlineDocument(DocumentInput):
+    id: Id | None = None
+
+
+class InlineAgent(Character):
+    """A handoff's id may name an agent given elsewhere in the request, so that it can hand back."""
+
+    id: Id = "inline"
+    name: Name | None = None
+    tools: list[Annotated[Annotated[Id, ById] | Annotated[ToolInput, Whole], IdOrWhole]] = Field(
+        [], max_length=limits.TOOLS_PER_AGENT
+    )
+    knowledge_base_ids: KnowledgeBaseIds = []
+    documents: list[InlineDocument] = Field([], max_length=limits.DOCUMENTS)
+    handoffs: list[Annotated[Annotated[Id, ById] | Annotated["InlineAgent", Whole], IdOrWhole]] = (
+        Field([], max_length=limits.AGENTS_PER_CALL)
+    )
+
+    read_only: ClassVar[set[str]] = AgentSettings.read_only | {"auto_test"}
+
+
+class InlineSuite(SuiteContent):
+    name: Name | None = None
+
+    read_only: ClassVar[set[str]] = SuiteSettings.read_only | {"agent_id"}

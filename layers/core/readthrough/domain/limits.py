@@ -1,0 +1,56 @@
+"""Every limit of the service. docs/limits.md explains them to users."""
+
+KB = 1024
+MB = 1024 * KB
+
+# What users store. Sizes are of the JSON, in bytes. Lambda's answers stop at 6 MB and escape that
+# JSON once more, which can double it, so nothing that is returned whole passes 2.5 MB.
+AGENT_BYTES = 512 * KB
+TOOL_BYTES = 128 * KB
+DOCUMENT_BYTES = 2500 * KB
+SCENARIO_BYTES = 24 * KB
+SNAPSHOT_BYTES = 2500 * KB
+TRANSCRIPT_BYTES = 2000 * KB
+PAGE_BYTES = 2500 * KB
+RESPONSE_BYTES = 5800 * KB
+SECRET_BYTES = 4096  # the most that KMS encrypts
+KNOWLEDGE_BASE_BYTES = 32 * MB
+DOCUMENTS = 2000
+TOOLS_PER_AGENT = 100
+KNOWLEDGE_BASES_PER_AGENT = 10
+AGENTS_PER_CALL = 25
+SCENARIOS = 100
+RUNS_PER_SCENARIO = 10
+TURNS = 50
+OWN_TESTS = 30
+GENERATED_TESTS = 10
+AUTO_TEST_SUITES = 20
+DEBOUNCE_SECONDS = 900  # the longest delay of an SQS message
+PAGE_ITEMS = 100
+JSON_DEPTH = 40
+CREDITS = 10**9
+
+# Regular expressions.
+PATTERN_CHARACTERS = 1000
+PATTERN_REPEATS = 100_000
+PATTERN_SECONDS = 0.25
+
+# One attempt.
+TOOL_ROUNDS = 8
+CALLS_PER_ROUND = 16
+AGENT_TOKENS = 4096
+CALLER_TOKENS = 2048
+JUDGE_TOKENS = 4096
+ATTEMPT_SECONDS = 1800
+REASONING_CHARACTERS = 1500
+PASSAGE_CHARACTERS = 900
+PASSAGES_PER_SEARCH = 4
+
+# One run.
+LANES = 4
+ATTEMPTS_PER_LANE = 16  # fewer than this are not worth another invocation
+BATCH = 50
+MODEL_CALLS_AT_ONCE = 400
+LOCAL_MODEL_CALLS_AT_ONCE = 2
+LAST_CALL_SECONDS = 180  # with less left of an invocation, no model call is started
+SAVE_SECONDS = 20  # with less left, calls in flight are abandoned

@@ -1,0 +1,81 @@
+"""A tool's parameters: a user's JSON Schema, and the checking of arguments against it."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from jsonschema import Draft7Validator, Draft202012Validator, ValidationError, validators
+from jsonschema.exceptions import best_match
+from pydantic import JsonValue
+from referencing import Registry
+from referencing.exceptions import Unresolvable
+
+from readthrough.domain import patterns
+from readthrough.domain.chat import JsonObject
+from readthrough.domain.fields import Shallow, field_path, on_input
+
+NO_PARAMETERS: JsonObject = {"type": "object", "properties": {}}
+NAMED_SCHEMAS = {"properties", "$defs", "definitions", "dependentSchemas"}
+DATA = {"const", "default", "enum", "examples"}
+
+
+def _bounded_pattern(_: Any, pattern: str, value: object, __: Any) -> Iterator[ValidationError]:
+    if isinstance(value, str) and patterns.search(pattern, value) is None:
+        yield ValidationError(f"{value!r} does not match {pattern!r}")
+
+
+Validator = validators.extend(Draft202012Validator, {"pattern": _bounded_pattern})  # type: ignore[no-untyped-call]
+
+
+def _keywords(schema: JsonValue) -> Iterator[tuple[str, JsonValue, JsonObject]]:
+    """Every keyword at any depth, with its value and the schema that holds it."""
+    if isinstance(schema, list):
+        for item in schema:
+            yield from _keywords(item)
+    elif isinstance(schema, dict):
+        for keyword, value in schema.items():
+            yield keyword, value, schema
+            if keyword in NAMED_SCHEMAS and isinstance(value, dict):
+                yield from _keywords(list(value.values()))
+            elif keyword not in DATA:
+                yield from _keywords(value)
+
+
+def _check_schema(schema: JsonObject) -> None:
+    if error := best_match(Draft7Validator(Draft7Validator.META_SCHEMA).iter_errors(schema)):
+        raise ValueError(f"Not a JSON Schema: {_describe(error)}.")
+    if schema.get("type", "object") != "object":
+        raise ValueError("The schema's type must be 'object'.")
+    for keyword, value, holder in _keywords(schema):
+        if keyword == "pattern" and isinstance(value, str):
+            patterns.check_pattern(value)
+        elif keyword == "$ref" and not str(value).startswith("#"):
+            raise ValueError("A $ref must point inside the schema, as '#/$defs/name' does.")
+        elif keyword == "items" and isinstance(value, list):
+            raise ValueError("Write a list of item schemas as 'prefixItems', not 'items'.")
+        # Both would be checked by code that cannot be timed out.
+        elif keyword == "patternProperties" or (keyword == "$schema" and holder is not schema):
+            raise ValueError(f"'{keyword}' is not supported there. Remove it.")
+
+
+def _describe(error: ValidationError) -> str:
+    place = field_path(error.absolute_path)
+    return f"{place}: {error.message[:300]}" if place else error.message[:300]
+
+
+class BrokenSchema(Exception):
+    """The fault is the schema's, not the arguments'."""
+
+
+def argument_error(schema: JsonObject, arguments: JsonValue) -> str | None:
+    if not isinstance(arguments, dict):
+        return "The arguments must be a JSON object"
+    body = {keyword: value for keyword, value in schema.items() if keyword != "$schema"}
+    try:
+        # An empty registry, because the default one fetches remote references.
+        error = best_match(Validator(body, registry=Registry()).iter_errors(arguments))
+    except (Unresolvable, RecursionError, patterns.PatternTooSlow) as fault:
+        raise BrokenSchema(f"The tool's schema cannot be applied: {str(fault)[:300]}") from None
+    return _describe(error) if error else None
+
+
+Parameters = Annotated[JsonObject, Shallow, on_input(_check_schema)]

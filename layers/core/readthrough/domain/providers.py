@@ -1,0 +1,59 @@
+"""Model names, and a workspace's access to the providers behind them."""
+
+from datetime import datetime
+from typing import Annotated, ClassVar
+
+from pydantic import Field, StringConstraints
+
+from readthrough.domain import limits
+from readthrough.domain.fields import Input, Record, now, on_input
+from readthrough.domain.tools import Url
+
+HOSTED = {"anthropic", "bedrock", "gemini", "groq", "livekit", "openai", "sarvam"}
+LOCAL = "local"
+
+
+def provider_of(model: str) -> str:
+    return model.partition("/")[0]
+
+
+def _has_provider(model: str) -> None:
+    provider, _, name = model.partition("/")
+    if not (provider and name):
+        raise ValueError("Write a model as provider/name, such as gemini/gemini-2.5-flash.")
+
+
+ModelName = Annotated[
+    str, StringConstraints(pattern=r"^[!-~]+$", max_length=300), on_input(_has_provider)
+]
+ProviderName = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9_.-]{0,63}$")]
+Secret = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, pattern=r"^[!-~]+$", max_length=limits.SECRET_BYTES),
+]
+
+
+class ProviderSettings(Input):
+    api_base: Url | None = None
+    region: Annotated[str, StringConstraints(pattern=r"^[a-z0-9-]{1,30}$")] | None = None
+    max_concurrency: int | None = Field(None, ge=1, le=1000)
+
+
+class ProviderInput(ProviderSettings):
+    api_key: Secret | None = None
+    api_secret: Secret | None = None
+
+    read_only: ClassVar[set[str]] = Input.read_only | {"name", "has_api_key", "has_api_secret"}
+
+
+class Provider(Record, ProviderSettings):
+    sealed_key: str | None = None
+    sealed_secret: str | None = None
+    changed_at: datetime = Field(default_factory=now)
+
+    def behaviour(self) -> str | None:
+        return self.api_base
+
+    @property
+    def calls_at_once(self) -> int:
+        return self.max_concurrency or limits.MODEL_CALLS_AT_ONCE

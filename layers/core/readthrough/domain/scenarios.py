@@ -1,0 +1,160 @@
+"""Scenarios, and the suites that hold them."""
+
+from datetime import datetime
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field
+
+from readthrough.domain import limits
+from readthrough.domain.agents import Variables
+from readthrough.domain.fields import (
+    Distinct,
+    Id,
+    Input,
+    Name,
+    OptionalText,
+    Record,
+    Text,
+    digest,
+    first_repeat,
+    problem,
+)
+from readthrough.domain.judges import JudgeName
+from readthrough.domain.matching import ExpectedArguments
+from readthrough.domain.patterns import Pattern
+from readthrough.domain.providers import ModelName
+from readthrough.domain.tools import Mock, ToolName
+
+TestType = Literal["simulation", "next_reply", "tool_call"]
+Judges = Annotated[list[JudgeName], Distinct]
+MaxTurns = Annotated[int, Field(ge=1, le=limits.TURNS)]
+
+
+class HistoryLine(Input):
+    role: Literal["caller", "agent"]
+    text: Text
+
+
+class ExpectedTool(Input):
+    name: ToolName
+    arguments: ExpectedArguments | None = None
+    match: Literal["exact", "judge"] = "exact"
+
+
+class Check(Input):
+    """One fact about a call that code decides. `arguments` narrows the first two kinds."""
+
+    tool_called: ToolName | None = None
+    tool_not_called: ToolName | None = None
+    tool_order: Annotated[list[ToolName], Field(min_length=1)] | None = None
+    says: Pattern | None = None
+    never_says: Pattern | None = None
+    arguments: ExpectedArguments | None = None
+
+    def check(self) -> None:
+        kinds = [name for name in type(self).model_fields if name != "arguments"]
+        if sum(getattr(self, kind) is not None for kind in kinds) != 1:
+            raise ValueError(f"Give each check exactly one of {', '.join(kinds)}.")
+        if self.arguments is not None and not (self.tool_called or self.tool_not_called):
+            raise problem("arguments", "Only tool_called and tool_not_called take arguments.")
+
+    @property
+    def tool_names(self) -> list[str]:
+        named = [self.tool_called, self.tool_not_called, *(self.tool_order or [])]
+        return [name for name in named if name]
+
+    @property
+    def forbids(self) -> bool:
+        """Whether a call that is still going on can already have broken it."""
+        return bool(self.tool_not_called or self.never_says)
+
+
+class Grading(Input):
+    """What a call is held to."""
+
+    agent_expectations: OptionalText = None
+    judges: Judges | None = None
+    checks: list[Check] = []
+    expected_tool: ExpectedTool | None = None
+    now: datetime | None = None
+
+    @property
+    def panel(self) -> list[JudgeName]:
+        rubric: list[JudgeName] = ["rubric"] if self.agent_expectations else []
+        if self.judges is None:
+            return rubric or ([] if self.expected_tool else ["task_completion"])
+        return list(dict.fromkeys(self.judges + rubric))
+
+    def check(self) -> None:
+        if "rubric" in self.panel and not self.agent_expectations:
+            raise problem("agent_expectations", "The rubric judge needs agent_expectations.")
+        if not (self.panel or self.checks or self.expected_tool):
+            message = "Nothing grades this call. Name a judge, or add agent_expectations or checks."
+            raise problem("judges", message)
+
+
+def check_script(kind: TestType, history: list[HistoryLine], tool: ExpectedTool | None) -> None:
+    """The rules that a suite's scenarios and an agent's own tests share."""
+    if kind != "simulation" and not history:
+        raise problem("chat_history", f"A {kind} test needs a chat_history.")
+    if history and history[-1].role != "caller":
+        raise problem("chat_history", "End the history with a line of the caller's.")
+    if kind == "tool_call" and not tool:
+        raise problem("expected_tool", "A tool_call test needs an expected_tool.")
+    if tool and kind != "tool_call":
+        raise problem("expected_tool", "Only a test with type: tool_call takes an expected_tool.")
+
+
+class Scenario(Grading):
+    label: Name
+    type: TestType = "simulation"
+    instructions: OptionalText = None
+    chat_history: list[HistoryLine] = []
+    runs: int = Field(1, ge=1, le=limits.RUNS_PER_SCENARIO)
+    max_turns: MaxTurns = 10
+    variables: Variables = {}
+    tags: list[Name] = []
+    mocks: dict[ToolName, list[Mock]] = {}
+
+    synonyms: ClassVar[dict[str, str]] = {"persona": "instructions"}
+    max_bytes = limits.SCENARIO_BYTES
+
+    def check(self) -> None:
+        if self.type == "simulation" and not self.instructions:
+            raise problem("instructions", "Say who the caller is and what they want.")
+        check_script(self.type, self.chat_history, self.expected_tool)
+        super().check()
+
+
+class SuiteConfig(Input):
+    simulator_model: ModelName | None = None
+    judge_model: ModelName | None = None
+
+
+class SuiteContent(Input):
+    scenarios: list[Scenario] = Field(min_length=1, max_length=limits.SCENARIOS)
+    config: SuiteConfig = SuiteConfig()
+
+    def check(self) -> None:
+        if (index := first_repeat(s.label for s in self.scenarios)) is not None:
+            label = self.scenarios[index].label
+            raise problem(f"scenarios[{index}].label", f"Another scenario is labelled '{label}'.")
+
+    @property
+    def content(self) -> str:
+        return digest(self.model_dump(include={"scenarios", "config"}, exclude_defaults=True))
+
+
+class SuiteSettings(SuiteContent):
+    name: Name
+    agent_id: Id | None = None
+
+    read_only: ClassVar[set[str]] = Input.read_only | {"uncovered", "cost_credits"}
+
+
+class SuiteInput(SuiteSettings):
+    id: Id | None = None
+
+
+class Suite(Record, SuiteSettings):
+    pass

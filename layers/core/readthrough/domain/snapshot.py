@@ -1,0 +1,50 @@
+"""An assembled agent: what a run pins, a version freezes and a fingerprint hashes."""
+
+from pydantic import BaseModel
+
+from readthrough.domain import builtins
+from readthrough.domain.agents import Character
+from readthrough.domain.chat import Function
+from readthrough.domain.fields import digest
+from readthrough.domain.tools import ToolDefinition
+
+
+class AssembledAgent(Character):
+    api_base: str | None = None
+    tools: list[ToolDefinition] = []
+    builtins: list[str] = []  # those that it chose, not those that it gets by rule
+    knowledge: list[str] = []  # the digests of its knowledge bases
+    handoffs: list[str] = []
+
+    @property
+    def functions(self) -> dict[str, Function]:
+        """Every tool that the model is offered, by name."""
+        names = [*self.builtins, *([builtins.SEARCH] if self.knowledge else []), builtins.END_CALL]
+        functions = [
+            *(Function(tool.name, tool.description, tool.parameters) for tool in self.tools),
+            *(builtins.BUILTINS[name] for name in names),
+            *([builtins.handoff_function(self.handoffs)] if self.handoffs else []),
+        ]
+        return {function.name: function for function in functions}
+
+    def own_tool(self, name: str) -> ToolDefinition | None:
+        return next((tool for tool in self.tools if tool.name == name), None)
+
+
+class Snapshot(BaseModel):
+    agent_id: str
+    agents: dict[str, AssembledAgent]  # it, and each agent reachable by handoff
+
+    @property
+    def root(self) -> AssembledAgent:
+        return self.agents[self.agent_id]
+
+    @property
+    def tool_names(self) -> set[str]:
+        return {name for agent in self.agents.values() for name in agent.functions}
+
+    @property
+    def fingerprint(self) -> str:
+        # Defaults are left out, so that a field added later changes no stored fingerprint.
+        agents = {id: agent.model_dump(exclude_defaults=True) for id, agent in self.agents.items()}
+        return digest([agents.pop(self.agent_id), agents])

@@ -1,0 +1,83 @@
+"""A workspace's own tools and their mocks."""
+
+from datetime import datetime
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import BaseModel, BeforeValidator, Field, JsonValue, StringConstraints
+
+from readthrough.domain import limits
+from readthrough.domain.builtins import REAL_TOOLS
+from readthrough.domain.fields import Id, Input, Record, Shallow, Text, now, problem, recast
+from readthrough.domain.matching import ExpectedArguments
+from readthrough.domain.parameters import NO_PARAMETERS, Parameters
+
+
+def _upper(value: Any) -> Any:
+    return value.upper() if isinstance(value, str) else value
+
+
+ToolName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
+Url = Annotated[str, StringConstraints(pattern=r"^https?://[!-~]+$", max_length=2000)]
+Method = Annotated[Literal["GET", "POST", "PUT", "PATCH", "DELETE"], BeforeValidator(_upper)]
+HeaderName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{1,100}$")]
+HeaderValue = Annotated[str, StringConstraints(pattern=r"^[!-~]([ -~]*[!-~])?$")]
+
+
+class Mock(Input):
+    """What a tool answers in a test, when its arguments match `when`."""
+
+    when: ExpectedArguments | None = None
+    result: Annotated[JsonValue, Shallow] = None
+    error: Text | None = None
+
+    def check(self) -> None:
+        if self.error and self.result is not None:
+            raise problem("error", "Give a mock a result or an error, not both.")
+        if not self.error and "result" not in self.model_fields_set:
+            raise problem("result", "Give a mock a result or an error.")
+
+
+class ToolDefinition(Input):
+    """All of a tool that a test can observe."""
+
+    name: ToolName
+    description: str = ""
+    parameters: Parameters = NO_PARAMETERS
+    mocks: list[Mock] = []
+
+    max_bytes = limits.TOOL_BYTES
+
+    def check(self) -> None:
+        if self.name in REAL_TOOLS:
+            raise problem("name", f"'{self.name}' is built in and cannot be replaced.")
+
+
+class WebhookInput(Input):
+    url: Url
+    method: Method = "POST"
+    headers: dict[HeaderName, HeaderValue] | None = None
+
+    read_only: ClassVar[set[str]] = {"header_names"}
+
+
+class ToolInput(ToolDefinition):
+    id: Id | None = None
+    webhook: WebhookInput | None = None
+
+
+class Webhook(BaseModel):
+    url: str
+    method: Method
+    header_names: list[str] = []
+
+
+class ToolView(Record, ToolDefinition):
+    webhook: Webhook | None = None
+
+
+class Tool(ToolView):
+    sealed_headers: str | None = None
+    changed_at: datetime = Field(default_factory=now)
+
+    def behaviour(self) -> ToolDefinition:
+        return recast(ToolDefinition, self)

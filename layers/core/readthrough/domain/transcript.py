@@ -1,0 +1,44 @@
+"""What was said and done in a call."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, JsonValue
+
+from readthrough.domain.fields import Input, Shallow
+
+
+def _unset(value: object) -> bool:
+    return not value
+
+
+class ToolCall(Input):
+    name: str
+    arguments: Annotated[JsonValue, Shallow] = {}
+    result: Annotated[JsonValue, Shallow] = None
+    source: Literal["mock", "simulated", "real"] = "real"
+    error: str | None = Field(None, exclude_if=_unset)
+    # The tool is unknown or the arguments break its schema, so it never ran.
+    refused: bool = Field(False, exclude_if=_unset)
+    # How much of the line's text had been spoken when the call was made.
+    offset: int = Field(0, ge=0, exclude_if=_unset)
+
+
+class Line(Input):
+    speaker: Literal["user", "agent"]
+    text: str = ""
+    tool_calls: list[ToolCall] = Field([], exclude_if=_unset)
+    agent_id: str | None = Field(None, exclude_if=_unset)  # set after a handoff
+    scripted: bool = Field(False, exclude_if=_unset)  # from chat_history: nobody's doing
+
+
+def agent_lines(transcript: list[Line]) -> list[tuple[int, Line]]:
+    """The lines that the agent answers for, with their positions."""
+    return [
+        (position, line)
+        for position, line in enumerate(transcript)
+        if line.speaker == "agent" and not line.scripted
+    ]
+
+
+def tool_calls(transcript: list[Line]) -> list[tuple[int, ToolCall]]:
+    return [(at, call) for at, line in agent_lines(transcript) for call in line.tool_calls]
