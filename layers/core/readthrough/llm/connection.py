@@ -1,0 +1,110 @@
+"""The only way out to a provider: its own base URL, at checked addresses, with its own key."""
+
+import asyncio
+import socket
+from collections.abc import Mapping
+
+import aiohttp
+import httpx
+from aiohttp.abc import AbstractResolver, ResolveResult
+
+from readthrough.addresses import AddressRefused, UnknownHost, checked_addresses, tls_context
+from readthrough.domain.chat import Endpoint, ModelError
+from readthrough.llm.failures import Failure, Kind, failure_of
+from readthrough.llm.providers import Provider
+
+ANSWER_BYTES = 16 * 1024 * 1024
+CONNECT_SECONDS = 10
+
+# litellm fills other headers from the process's environment.
+_PASSED_HEADERS = {"anthropic-version", "anthropic-beta"}
+
+
+class _Pinned(AbstractResolver):
+    def __init__(self, addresses: list[str]) -> None:
+        self._addresses = addresses
+
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
+    ) -> list[ResolveResult]:
+        return [
+            ResolveResult(
+                hostname=host,
+                host=address,
+                port=port,
+                family=socket.AF_INET6 if ":" in address else socket.AF_INET,
+                proto=0,
+                flags=socket.AI_NUMERICHOST,
+            )
+            for address in self._addresses
+        ]
+
+    async def close(self) -> None:
+        pass
+
+
+class Connection:
+    def __init__(self, provider: Provider, endpoint: Endpoint, *, allow_loopback: bool) -> None:
+        if not (endpoint.api_key.isascii() and endpoint.api_key.isprintable()):
+            raise ModelError("The provider's api_key has characters that HTTP forbids.")
+        try:
+            self.base = str(httpx.URL(provider.base(endpoint))).rstrip("/")
+        except (httpx.InvalidURL, UnicodeError):
+            raise ModelError("The provider's api_base is not a URL.") from None
+        self.secrets = {endpoint.api_key, endpoint.api_secret or ""}
+        self._provider = provider
+        self._endpoint = endpoint
+        self._allow_loopback = allow_loopback
+        self._opening = asyncio.Lock()
+        self._session: aiohttp.ClientSession | None = None
+
+    async def post(self, url: str, headers: Mapping[str, str], body: bytes | str) -> bytes:
+        """The body of a successful answer. Anything else is a Failure."""
+        if url != self.base and not url.startswith(f"{self.base}/"):
+            raise Failure(Kind.HOPELESS, "was not called: the request left the provider's api_base")
+        session = self._session or await self._open()
+        credentials = self._provider.credentials(self._endpoint)
+        self.secrets.update(value.removeprefix("Bearer ") for value in credentials.values())
+        passed = {name: value for name, value in headers.items() if name.lower() in _PASSED_HEADERS}
+        try:
+            async with session.post(
+                url, data=body, headers=passed | credentials, allow_redirects=False
+            ) as response:
+                answer = bytearray()
+                async for chunk in response.content.iter_any():
+                    answer += chunk
+                    if len(answer) > ANSWER_BYTES:
+                        raise Failure(Kind.REFUSED, f"answered more than {ANSWER_BYTES} bytes")
+        except aiohttp.ConnectionTimeoutError:
+            raise Failure(Kind.SILENT, f"took no connection in {CONNECT_SECONDS} s") from None
+        except aiohttp.ClientError as error:
+            raise Failure(Kind.BROKEN, f"could not be reached: {error}") from None
+        if response.status >= 300:
+            raise failure_of(response.status, response.headers, answer.decode(errors="replace"))
+        return bytes(answer)
+
+    async def close(self) -> None:
+        if self._session:
+            await self._session.close()
+
+    async def _open(self) -> aiohttp.ClientSession:
+        async with self._opening:
+            if self._session is None:
+                resolver = _Pinned(await self._addresses())
+                self._session = aiohttp.ClientSession(
+                    connector=aiohttp.TCPConnector(resolver=resolver, ssl=tls_context(), limit=0),
+                    cookie_jar=aiohttp.DummyCookieJar(),
+                    headers={"Content-Type": "application/json", "User-Agent": "readthrough"},
+                    timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS),
+                )
+            return self._session
+
+    async def _addresses(self) -> list[str]:
+        try:
+            return await asyncio.to_thread(
+                checked_addresses, self.base, allow_loopback=self._allow_loopback
+            )
+        except UnknownHost as error:
+            raise Failure(Kind.BROKEN, f"could not be reached: {error}") from None
+        except AddressRefused as error:
+            raise Failure(Kind.HOPELESS, f"was not called: {error}") from None

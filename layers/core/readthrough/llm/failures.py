@@ -1,0 +1,141 @@
+"""What a failed try means, and how long to wait before the next."""
+
+import json
+import random
+import re
+import time
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from enum import Enum, auto
+
+MESSAGE_CHARS = 600
+ECHO_CHARS = 8  # this much of a secret in a row is an echo of it
+
+_NO_QUOTA = re.compile(r"insufficient_quota|per.?day|daily|limit: 0\b|credits? (balance|exh)", re.I)
+# Gemini answers 400 to a bad key, Bedrock and Sarvam to a bad model, Anthropic to an empty account.
+_HOPELESS = re.compile(
+    r"api.key.(not.valid|invalid|expired)|invalid.api.key|credit balance|model_not_found"
+    r"|(invalid|unknown) model|model identifier is invalid|decommissioned|body\.model\b",
+    re.I,
+)
+_GEMINI_DELAY = re.compile(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"')
+_MASKED_KEY = re.compile(r"[\w-]{2,}(?:\*{3,}[\w-]*|(?:\.{3}|…)[\w-]{2,})|\*{3,}[\w-]{2,}")
+
+
+class Kind(Enum):
+    THROTTLED = auto()
+    BROKEN = auto()  # a 5xx, a lost connection or an unreadable answer
+    SILENT = auto()
+    REFUSED = auto()  # this request will never work
+    HOPELESS = auto()  # no request to this model will
+
+
+class Failure(Exception):
+    """One try failed. The text may still hold secrets."""
+
+    def __init__(self, kind: Kind, text: str, *, body: str = "", retry_after: float = 0) -> None:
+        super().__init__(text)
+        self.kind = kind
+        self.body = body
+        self.retry_after = retry_after
+
+
+@dataclass(frozen=True)
+class Patience:
+    try_seconds: float = 120
+    local_try_seconds: float = 400
+    silent_tries: int = 2
+    broken_tries: int = 6
+    throttled_tries: int = 30
+    first_pause: float = 0.2
+    longest_pause: float = 4
+    longest_retry_after: float = 65  # a limit by the minute is worth waiting for
+    total_pause: float = 180
+    scout_seconds: float = 0.25  # how long calls wait for the first one to an untried model
+
+
+class Backoff:
+    """The pauses of one call."""
+
+    def __init__(self, patience: Patience) -> None:
+        self._patience = patience
+        self._failures: Counter[Kind] = Counter()
+        self._paused = 0.0
+
+    def pause_after(self, failure: Failure) -> float | None:
+        """Seconds to wait, or None to give up."""
+        patience = self._patience
+        tries = {
+            Kind.THROTTLED: patience.throttled_tries,
+            Kind.BROKEN: patience.broken_tries,
+            Kind.SILENT: patience.silent_tries,
+        }
+        self._failures[failure.kind] += 1
+        count = self._failures[failure.kind]
+        ceiling = min(patience.longest_pause, patience.first_pause * 2 ** (count - 1))
+        pause = failure.retry_after + random.uniform(0, ceiling)
+        self._paused += pause
+        worth_it = (
+            count < tries.get(failure.kind, 1)
+            and failure.retry_after <= patience.longest_retry_after
+            and self._paused <= patience.total_pause
+        )
+        return pause if worth_it else None
+
+
+def failure_of(status: int, headers: Mapping[str, str], body: str) -> Failure:
+    text = f"answered {status}: {words_of(body)}"
+    retry_after = _retry_after(headers.get("Retry-After", ""), body)
+    if status in (429, 498, 529):  # Groq and Anthropic have their own codes for "busy"
+        kind = Kind.HOPELESS if _NO_QUOTA.search(body) else Kind.THROTTLED
+    elif status >= 500 or status in (408, 424):
+        kind = Kind.BROKEN
+    elif status < 400:
+        kind, text = Kind.HOPELESS, f"answered {status}, a redirect. Set api_base to the final URL."
+    elif status in (401, 402, 403, 404, 405) or _HOPELESS.search(body):
+        kind = Kind.HOPELESS
+    else:
+        kind = Kind.REFUSED
+    return Failure(kind, text, body=body, retry_after=retry_after)
+
+
+def words_of(body: str) -> str:
+    """The message in an error's body, or else the whole body."""
+    with suppress(ValueError, RecursionError):
+        match json.loads(body):
+            case (
+                {"error": {"message": str(words)}}
+                | [{"error": {"message": str(words)}}]
+                | {"error": str(words)}
+                | {"message": str(words)}
+                | {"detail": str(words)}
+            ):
+                return words
+    return body or "(nothing)"
+
+
+def _retry_after(header: str, body: str) -> float:
+    with suppress(ValueError):
+        return max(0.0, float(header))
+    with suppress(ValueError, OverflowError):
+        return max(0.0, parsedate_to_datetime(header).timestamp() - time.time())
+    delay = _GEMINI_DELAY.search(body)
+    return float(delay[1]) if delay else 0.0
+
+
+def scrubbed(text: str, secrets: Iterable[str]) -> str:
+    """One bounded line, without any of the secrets, whole, in part or masked."""
+    text = " ".join(text[: 2 * MESSAGE_CHARS].encode(errors="replace").decode().split())
+    letters = list(_MASKED_KEY.sub("\0", text))
+    text = "".join(letters)
+    for secret in filter(None, secrets):
+        size = min(ECHO_CHARS, len(secret))
+        # A stand-in key such as "x" is a secret only as a word of its own.
+        edge = r"\b" if size < ECHO_CHARS else ""
+        pieces = {re.escape(secret[at : at + size]) for at in range(len(secret) - size + 1)}
+        for echo in re.finditer(f"(?={edge}(?:{'|'.join(pieces)}){edge})", text):
+            letters[echo.start() : echo.start() + size] = "\0" * size
+    return re.sub("\0+", "[hidden]", "".join(letters))[:MESSAGE_CHARS]
