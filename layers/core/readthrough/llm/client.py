@@ -236,6 +236,7 @@ async def _exchange(request: Request, lacks: Lacks, target: Json, post: Post) ->
             api_key="withheld",
             client=handler,
             drop_params=False,
+            _skip_mcp_handler=True,
             litellm_logging_obj=Logging(
                 target["model"], [], False, "acompletion", datetime.now(), "", ""
             ),
