@@ -1,0 +1,48 @@
+"""The embedded model's process: llama.cpp's server. Reads a key, and prints its address."""
+
+import os
+import sys
+from pathlib import Path
+
+import xllamacpp
+
+from readthrough_cli.local.embedded import model_path
+from readthrough_cli.local.stack import HOST
+
+CALLS_AT_ONCE = 2
+# The model's whole context, shared by the calls in flight. A token takes 192 KB.
+CONTEXT_TOKENS = 8192
+PROMPT_CACHE_MIB = 1024
+# Writing is bound by memory, so more threads than this only get in each other's way.
+MOST_THREADS = 8
+WARNINGS_ONLY = 2
+
+
+def main() -> None:
+    settings = xllamacpp.CommonParams()
+    settings.model.path = str(model_path())
+    settings.api_keys = [input()]
+    settings.hostnames = [HOST]
+    settings.port = 0
+    settings.ui = False
+    settings.offline = True
+    settings.warmup = False
+    settings.verbosity = WARNINGS_ONLY
+    settings.n_parallel = CALLS_AT_ONCE
+    settings.n_ctx = CONTEXT_TOKENS
+    settings.kv_unified = True
+    settings.cache_ram_mib = PROMPT_CACHE_MIB
+    threads = min(os.cpu_count() or 1, MOST_THREADS)
+    settings.cpuparams.n_threads = settings.cpuparams_batch.n_threads = threads
+    # The published template leaves tools out, though the model was trained to call them.
+    settings.use_jinja = True
+    settings.chat_template = Path(__file__).with_name("chat.jinja").read_text()
+    settings.prefill_assistant = False
+    server = xllamacpp.Server(settings)
+    print(server.listening_address, flush=True)
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # nobody reads the pipe from here on
+    sys.stdin.read()
+
+
+if __name__ == "__main__":
+    main()
