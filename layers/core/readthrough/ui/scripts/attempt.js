@@ -1,0 +1,71 @@
+// One attempt: why it went as it did, then the call itself.
+
+import { h } from "./dom.js";
+import { outcomeOf, sentence, verdictsWith } from "./format.js";
+import { chat, citationsOf } from "./transcript.js";
+import { callout, icon } from "./widgets.js";
+
+const ENDINGS = {
+  end_call: "The agent ended the call",
+  transfer: "The agent transferred the call",
+  simulator: "The caller hung up",
+  max_turns: "The call reached its turn limit",
+  error: "An error stopped the call",
+  out_of_credits: "The credits ran out",
+};
+
+function blame(attempt) {
+  const { tone, label, advice } = outcomeOf(attempt);
+  if (tone === "error") {
+    const title = `${label}: not the agent's failure`;
+    return callout(tone, title, h("p", attempt.error), h("p.muted", advice));
+  }
+  return attempt.error && callout(tone, attempt.error);
+}
+
+function verdictItem([name, { reasoning, lines }], tone, call) {
+  const jump = (line) =>
+    call?.children[line] &&
+    h("button.link", { onclick: () => call.children[line].focus() }, `line ${line}`);
+  return h(
+    `li.verdict.${tone}`,
+    icon(tone),
+    h("p", h("strong", sentence(name)), " ", h("bdi", reasoning), lines.map(jump)),
+  );
+}
+
+function fold(summary, ...body) {
+  return h("details.fold", h("summary", summary), body);
+}
+
+function replayed({ reason, line, transcript }) {
+  return fold(
+    "An earlier call was thrown away: the simulated caller spoiled it",
+    callout("error", reason),
+    chat(transcript, [{ line, tone: "error", label: "The caller's fault" }]),
+  );
+}
+
+export function attemptView(attempt) {
+  // A fail on a call that was not soundly played is not held against the agent.
+  const failTone = attempt.cause === "agent" ? "fail" : "idle";
+  const [failed, errors, passed] = ["fail", "error", "pass"].map((v) => verdictsWith(attempt, v));
+  const call = attempt.transcript && chat(attempt.transcript, citationsOf(failed, failTone));
+  const list = (verdicts, tone) =>
+    verdicts.length > 0 &&
+    h(
+      "ul.verdicts",
+      verdicts.map((each) => verdictItem(each, tone, call)),
+    );
+  const passers = passed.map(([name]) => sentence(name)).join(", ");
+  return h(
+    "div.attempt",
+    blame(attempt),
+    list(failed, failTone),
+    list(errors, "error"),
+    passers && fold(`Passed: ${passers}`, list(passed, "pass")),
+    (attempt.replays ?? []).map(replayed),
+    call ?? h("p.ending", "This report does not hold the transcript"),
+    attempt.ended_by && h("p.ending", ENDINGS[attempt.ended_by]),
+  );
+}

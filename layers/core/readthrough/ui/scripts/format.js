@@ -1,0 +1,57 @@
+// The API's values in words.
+
+const numberFormat = (options) => new Intl.NumberFormat("en", options).format;
+
+export const integer = numberFormat({ maximumFractionDigits: 0 });
+export const credits = numberFormat({ minimumFractionDigits: 2, maximumFractionDigits: 6 });
+export const signed = (value, format) => `${value > 0 ? "+" : ""}${format(value)}`;
+export const count = (n, noun) => `${integer(n)} ${noun}${n === 1 ? "" : "s"}`;
+export const sentence = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
+export const shortHash = (hash) => hash.slice(0, 8);
+
+export function percent(share) {
+  const rounded = Math.round(share * 100);
+  return `${share < 1 ? Math.min(rounded, 99) : rounded}%`;
+}
+
+export function moment(time) {
+  return new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+}
+
+export function duration(from, to) {
+  const seconds = Math.max(1, Math.round((new Date(to) - new Date(from)) / 1000));
+  return seconds < 90 ? `${seconds} s` : `${Math.round(seconds / 60)} min`;
+}
+
+/** Keeps the digits of an integer too long for a float, such as an order number in a tool call. */
+export function parseJson(text) {
+  const isTooLong = (value) => Number.isInteger(value) && !Number.isSafeInteger(value);
+  return JSON.parse(text, (_, value, context) =>
+    context && isTooLong(value) ? JSON.rawJSON(context.source) : value,
+  );
+}
+
+export const isRunning = (run) => run.status === "pending" || run.status === "running";
+export const runTitle = (run) => run.suite_name ?? "Tests";
+
+const OTHER_CAUSES = {
+  credits: ["Out of credits", "The balance did not cover it. Add credits and run it again."],
+  mock: ["No mock matched", "The path that was meant went untested. Add a mock for this call."],
+  simulator: ["Caller at fault", "Sharpen the persona, or choose a stronger simulator_model."],
+  judge: ["Judge error", "Judge the run again, or choose a stronger judge_model."],
+  provider: ["Provider error", "Check the model's name and the provider's key."],
+  internal: ["Internal error", "Run it again. If it recurs, look in the service's logs."],
+};
+
+/** How an attempt or a scenario went. Only the agent's own failure has the tone "fail". */
+export function outcomeOf({ passed, cause }) {
+  if (passed) return { tone: "pass", label: "Passed" };
+  if (cause === "agent") return { tone: "fail", label: "Failed" };
+  if (!cause) return { tone: "idle", label: "Unfinished" };
+  const [label, advice] = OTHER_CAUSES[cause];
+  return { tone: "error", label, advice };
+}
+
+export function verdictsWith(attempt, verdict) {
+  return Object.entries(attempt.verdicts).filter(([, each]) => each.verdict === verdict);
+}

@@ -1,0 +1,158 @@
+// A run: its figures, its grid and one scenario's call. The report and the dashboard both show it.
+
+import { attemptView } from "./attempt.js";
+import { fill, h, patch, svg } from "./dom.js";
+import { count, credits, duration, integer, isRunning, moment, outcomeOf } from "./format.js";
+import { percent, runTitle, sentence, shortHash } from "./format.js";
+import { grid } from "./grid.js";
+import { badge, callout, heading, icon, later, stat, statusBadge } from "./widgets.js";
+
+export const TRIGGERS = { draft_changed: "Automatic", rejudge: "Judged again" };
+
+function meter(run, tones) {
+  let start = 0;
+  const bars = ["pass", "fail", "error"].map((tone) => {
+    const width = (100 * tones[tone]) / (run.total_scenarios || 1);
+    start += width;
+    return svg(`rect.${tone}`, { x: `${start - width}%`, width: `${width}%`, height: "100%" });
+  });
+  return svg("svg.meter", { "aria-hidden": "true" }, bars);
+}
+
+function figures(run) {
+  const tones = { pass: 0, fail: 0, error: 0, idle: 0 };
+  for (const result of run.results) tones[outcomeOf(result).tone] += 1;
+  const usage = Object.values(run.usage);
+  const tokens = usage.reduce((sum, role) => sum + role.prompt_tokens + role.completion_tokens, 0);
+  const [k, chance] = Object.entries(run.pass_hat_k).at(-1) ?? [];
+  const flaky = run.results.filter((result) => result.flaky).length;
+  const passed = [
+    percent(run.pass_rate),
+    h("small", `${run.passed_scenarios} of ${run.total_scenarios}`),
+  ];
+  const played = [run.finished_attempts, h("small", `of ${count(run.total_attempts, "attempt")}`)];
+  return h(
+    "dl.stats.card",
+    isRunning(run)
+      ? stat("Finished", played, meter(run, tones))
+      : stat("Pass rate", passed, meter(run, tones)),
+    stat("Agent failures", tones.fail, flaky ? `${flaky} flaky` : "scenarios"),
+    stat("Other causes", tones.error, "not the agent's doing"),
+    k > 1 && stat(`pass^${k}`, percent(chance), `chance that ${k} attempts all pass`),
+    stat("Cost", [credits(run.cost_credits), h("small", "credits")], count(tokens, "token")),
+  );
+}
+
+function usageTable(run) {
+  const rows = Object.entries(run.usage).map(([role, used]) =>
+    h(
+      "li",
+      `${sentence(role)} `,
+      h("code", used.model),
+      ` ${integer(used.prompt_tokens)} in, ${integer(used.completion_tokens)} out`,
+    ),
+  );
+  return h("ul.colophon", h("li", "Run ", h("code", run.id)), rows);
+}
+
+function mostTelling(results) {
+  const first = (tone) => results.find((result) => outcomeOf(result).tone === tone);
+  return first("fail") ?? first("error") ?? results[0];
+}
+
+/**
+ * Gives {element, update(run)}. Every option may be left out, as the report does.
+ *   loadAttempt(index, number)  fetches an attempt that the run does not hold
+ *   chosen, onchoose(chosen)    the {index, number} to open at, and a listener for the user's choice
+ *   agentLink(run), actions(run)  for the heading
+ */
+export function runView({ loadAttempt, chosen, onchoose, agentLink, actions } = {}) {
+  let run, onShow;
+  const [top, table, tabs, body, foot] = Array.from({ length: 5 }, () => h("div"));
+  const hidePassed = h("input", { type: "checkbox", onchange: () => update(run) });
+  const panel = h("section.card.panel", { tabindex: -1, "aria-label": "Scenario" }, tabs, body);
+  const filter = h("header", h("h2", "Scenarios"), h("label", hidePassed, "Hide passed"));
+  const scenarios = h("section.card.scenarios", filter, table);
+
+  function choose(index, number) {
+    chosen = { index, number };
+    onchoose?.(chosen);
+    update(run);
+  }
+
+  function select(index) {
+    choose(index);
+    // On a narrow screen the call is below the grid, out of sight.
+    if (panel.offsetLeft === scenarios.offsetLeft) panel.focus();
+  }
+
+  function attemptButton(result, attempt, shown) {
+    const { tone, label } = outcomeOf(attempt);
+    const isHeld = loadAttempt || attempt.number === result.number;
+    const attributes = {
+      "data-key": `${result.index}/${attempt.number}`,
+      "aria-label": `Attempt ${attempt.number}: ${label}`,
+      "aria-pressed": String(attempt === shown),
+      title: isHeld ? label : `${label}. Its call is in the dashboard, not in this report.`,
+      disabled: !isHeld,
+      onclick: () => choose(result.index, attempt.number),
+    };
+    return h("button", attributes, icon(tone), attempt.number);
+  }
+
+  function showScenario(result) {
+    const numbered = (number) => result.attempts.find((attempt) => attempt.number === number);
+    const shown = numbered(chosen?.number) ?? numbered(result.number) ?? result;
+    const { tone, label } = outcomeOf(shown);
+    const buttons = result.attempts.map((attempt) => attemptButton(result, attempt, shown));
+    patch(
+      tabs,
+      h(
+        "header",
+        h("div.title", h("h2", result.scenario_label), badge(tone, label)),
+        buttons.length > 1 && h("div.attempts", "Attempt", buttons),
+      ),
+    );
+    const key = `${result.index}/${shown.number}`;
+    if (key === onShow) return;
+    onShow = key;
+    const isHeld = !loadAttempt || (shown.number === result.number && result.transcript);
+    const load = async () => attemptView(await loadAttempt(result.index, shown.number));
+    fill(body, isHeld ? attemptView(result) : later(load));
+  }
+
+  function update(latest) {
+    run = latest;
+    const result =
+      run.results.find(({ index }) => index === chosen?.index) ?? mostTelling(run.results);
+    const facts = [
+      agentLink?.(run) ?? run.agent_id,
+      run.fingerprint && [
+        "draft ",
+        h("code", { title: run.fingerprint }, shortHash(run.fingerprint)),
+      ],
+      moment(run.created_at),
+      run.finished_at && `took ${duration(run.created_at, run.finished_at)}`,
+      TRIGGERS[run.trigger],
+    ];
+    patch(
+      top,
+      heading({ title: runTitle(run), status: statusBadge(run), facts, actions: actions?.(run) }),
+      figures(run),
+      run.error && callout("error", run.error.message),
+    );
+    patch(table, grid(run, { selected: result?.index, select, hidePassed: hidePassed.checked }));
+    patch(foot, usageTable(run));
+    if (result) showScenario(result);
+    else
+      fill(
+        body,
+        h(
+          "p.empty",
+          isRunning(run) ? "The first call to finish shows here." : "No call was played.",
+        ),
+      );
+  }
+
+  return { element: h("div.run", top, h("div.split", scenarios, panel), foot), update };
+}

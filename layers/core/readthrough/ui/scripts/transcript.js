@@ -1,0 +1,74 @@
+// A call as a chat.
+
+import { h } from "./dom.js";
+import { sentence } from "./format.js";
+import { icon } from "./widgets.js";
+
+const SOURCES = {
+  mock: "A mock of yours gave this result.",
+  simulated: "This result was made up to fit the arguments.",
+  real: "This tool really ran.",
+};
+const SHORT_VALUE = 240; // characters; a longer value is folded
+
+function jsonValue(value) {
+  const text = JSON.stringify(value ?? null, null, 1).replace(/\n */g, " ");
+  if (text.length <= SHORT_VALUE) return h("code", text);
+  return h("details", h("summary", h("code", text)), h("pre", JSON.stringify(value, null, 2)));
+}
+
+function toolCall(call) {
+  const [label, outcome] = call.error
+    ? ["Error", h("span.tool-error", call.error)]
+    : ["Result", jsonValue(call.result)];
+  const source = call.refused
+    ? h("span.chip", { title: "The tool is unknown, or its arguments are wrong." }, "refused")
+    : h("span.chip", { title: SOURCES[call.source] }, call.source);
+  return h(
+    "div.tool",
+    h("div.tool-name", h("code", call.name), source),
+    h(
+      "dl",
+      [h("dt", "Arguments"), h("dd", jsonValue(call.arguments))],
+      [h("dt", label), h("dd", outcome)],
+    ),
+  );
+}
+
+/** A line's speech and tool calls, in the order in which they happened. */
+function turn({ text, tool_calls: calls = [] }) {
+  const characters = [...text]; // an offset counts code points
+  let spoken = 0;
+  function speechUpTo(end) {
+    const words = characters.slice(spoken, end).join("").trim();
+    spoken = Math.max(spoken, end);
+    return words && h("p.speech", { dir: "auto" }, words);
+  }
+  const parts = calls.flatMap((call) => [speechUpTo(call.offset ?? 0), toolCall(call)]);
+  parts.push(speechUpTo(characters.length));
+  return parts.some(Boolean) ? parts : h("p.speech.silence", "Said nothing");
+}
+
+/** `citations` lists {line, tone, label}: the lines to mark, and on whose word. */
+export function chat(transcript, citations) {
+  const lines = transcript.map((line, position) => {
+    const cited = citations.filter((citation) => citation.line === position);
+    const speaker = line.speaker === "user" ? "Caller" : "Agent";
+    const about = [speaker, line.agent_id, line.scripted && "scripted", `line ${position}`];
+    return h(
+      `li.line.${line.speaker}${cited.length ? `.cited.${cited[0].tone}` : ""}`,
+      { tabindex: -1 },
+      h("div.speaker", about.filter(Boolean).join(" · ")),
+      turn(line),
+      cited.length > 0 &&
+        h("div.citation", icon(cited[0].tone), cited.map(({ label }) => label).join(", ")),
+    );
+  });
+  return h("ol.chat", { "aria-label": "Transcript" }, lines);
+}
+
+export function citationsOf(verdicts, tone) {
+  return verdicts.flatMap(([name, { lines }]) =>
+    lines.map((line) => ({ line, tone, label: sentence(name) })),
+  );
+}
