@@ -1,0 +1,104 @@
+// Agents, and whether each may be released.
+
+import { get, path } from "./api.js";
+import { agentLink, card, emptyState, laterInTurn, pagedTable } from "./controls.js";
+import { runLink, twoLines } from "./controls.js";
+import { h } from "./dom.js";
+import { moment, shortHash } from "./format.js";
+import { runHistory } from "./history.js";
+import { ownTestsCard } from "./own-tests.js";
+import { suitesTable } from "./suites.js";
+import { badge, heading } from "./widgets.js";
+
+const RUN_ID = /\b(run_[0-9a-zA-Z]+)(?=\.$)/;
+
+const releaseBadge = ({ ok }) =>
+  ok ? badge("pass", "Ready to publish") : badge("error", "Blocked");
+
+/** A reason that ends in a run's id leads to that run. */
+function linkedReason(reason) {
+  return reason.split(RUN_ID).map((part, at) => (at % 2 ? runLink(part, "this run") : part));
+}
+
+function lastPass({ last_test_status: last }) {
+  if (!last) return "No suite has passed on this draft.";
+  return [
+    "This draft last passed a suite on ",
+    runLink(last.run_id, moment(last.finished_at)),
+    ".",
+  ];
+}
+
+function releaseCell({ id }) {
+  return laterInTurn(async () => {
+    const agent = await get(path`/agents/${id}`);
+    const [first, ...others] = agent.release_check.reasons;
+    const more = others.length > 0 && ` And ${others.length} more.`;
+    return twoLines(
+      releaseBadge(agent.release_check),
+      first ? [linkedReason(first), more] : lastPass(agent),
+    );
+  });
+}
+
+export function agentsPage() {
+  const list = pagedTable("/agents", {
+    columns: {
+      Agent: (agent) => twoLines(agentLink(agent.id, agent.name), agent.id),
+      "Release check": releaseCell,
+      Model: (agent) => h("code", agent.model),
+      Edited: (agent) => moment(agent.updated_at),
+    },
+    empty: emptyState(
+      "No agents yet",
+      ["Start one with ", h("code", "readthrough init desk"), ", "],
+      ["then store it with ", h("code", "readthrough push desk"), "."],
+    ),
+  });
+  const facts = ["An agent may be published once its draft has passed all of its tests."];
+  return [heading({ title: "Agents", facts }), h("section.card", list)];
+}
+
+function releaseCard(agent) {
+  const { ok, reasons } = agent.release_check;
+  const publish = ["Publish it with ", h("code", `readthrough publish ${agent.id}`), "."];
+  const findings = ok
+    ? h("p", "Every required test passed on this draft. ", publish)
+    : h(
+        "ul.reasons",
+        reasons.map((reason) => h("li", linkedReason(reason))),
+      );
+  const body = h("div.padded", findings, h("p.muted", lastPass(agent)));
+  return card("Release check", body, releaseBadge(agent.release_check));
+}
+
+function versionsCard(agent) {
+  const list = pagedTable(path`/agents/${agent.id}/versions`, {
+    columns: {
+      Version: ({ version }) => `v${version}`,
+      Draft: ({ fingerprint }) => [
+        h("code", shortHash(fingerprint)),
+        fingerprint === agent.fingerprint && h("span.chip", "current"),
+      ],
+      Check: ({ waived }) => (waived ? badge("error", "Waived") : badge("pass", "Passed")),
+      Published: (version) => moment(version.created_at),
+    },
+    empty: emptyState("Never published", "Publishing freezes a draft that has passed its check."),
+  });
+  return card("Versions", list);
+}
+
+export async function agentPage(id) {
+  const agent = await get(path`/agents/${id}`);
+  const facts = [
+    agent.id,
+    h("code", agent.model),
+    ["draft ", h("code", shortHash(agent.fingerprint))],
+  ];
+  return [
+    heading({ title: agent.name, facts }),
+    h("div.pair", releaseCard(agent), versionsCard(agent)),
+    h("div.pair", card("Suites", suitesTable(agent.id)), ownTestsCard(agent.id)),
+    runHistory({ agent_id: agent.id }, { hasKinds: true }),
+  ];
+}

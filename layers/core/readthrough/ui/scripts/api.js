@@ -1,0 +1,100 @@
+// The API, as the key that is signed in may use it.
+
+import { parseJson } from "./format.js";
+
+// The page is served at BASE/ui, and on AWS that base ends in the stage's name.
+const BASE = location.origin + location.pathname.replace(/\/ui\/?$/, "");
+const KEY_ITEM = `readthrough key for ${BASE}`;
+const REQUEST_MS = 40_000; // longer than API Gateway waits
+
+/** path`/agents/${id}` encodes each value, for the API's paths and for links. */
+export const path = (parts, ...values) => String.raw(parts, ...values.map(encodeURIComponent));
+
+class ApiError extends Error {
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+    this.isPassing = !status || status === 429 || status >= 500; // asking again may work
+  }
+}
+
+export const session = {
+  scopes: [],
+  onrefused: null, // called when the service no longer takes the key
+  get key() {
+    return sessionStorage.getItem(KEY_ITEM);
+  },
+  set key(key) {
+    if (key) sessionStorage.setItem(KEY_ITEM, key);
+    else sessionStorage.removeItem(KEY_ITEM);
+  },
+};
+
+let visit = new AbortController();
+
+/** Drops the reads of the view that is being left. */
+export function leaveView() {
+  visit.abort();
+  visit = new AbortController();
+}
+
+export const viewSignal = () => visit.signal;
+
+async function request(target, { headers, signals = [], ...options }) {
+  let response, text;
+  try {
+    response = await fetch(BASE + target, {
+      ...options,
+      headers: { Authorization: `Bearer ${session.key}`, ...headers },
+      signal: AbortSignal.any([AbortSignal.timeout(REQUEST_MS), ...signals]),
+      cache: "no-store",
+    });
+    text = await response.text();
+  } catch (error) {
+    if (error.name === "AbortError") throw error;
+    throw new ApiError(0, "The service did not answer. Check that it is running and reachable.");
+  }
+  const body = response.headers.get("Content-Type")?.includes("json") ? parseJson(text) : {};
+  if (response.ok) return body;
+  // API Gateway's own errors have a bare `message`.
+  const message = (body.error ?? body).message ?? `The service answered ${response.status}.`;
+  const error = new ApiError(response.status, message);
+  if (response.status === 401) session.onrefused(error);
+  throw error;
+}
+
+export function get(target, query = {}) {
+  const search = String(new URLSearchParams(Object.entries(query).filter(([, value]) => value)));
+  return request(search ? `${target}?${search}` : target, { signals: [visit.signal] });
+}
+
+/** A filtered list may answer with a page that is empty and yet not its last. */
+export async function getPage(target, query) {
+  const page = await get(target, query);
+  const isHollow = !page.data.length && page.next_cursor;
+  return isHollow ? getPage(target, { ...query, cursor: page.next_cursor }) : page;
+}
+
+export async function getAll(target, cursor) {
+  const { data, next_cursor } = await get(target, { limit: 100, cursor });
+  return next_cursor ? [...data, ...(await getAll(target, next_cursor))] : data;
+}
+
+// Until a POST has had a definite answer, sending it again repeats its Idempotency-Key.
+const unanswered = new Map();
+
+export async function post(target, content = {}) {
+  const body = JSON.stringify(content);
+  const order = target + body;
+  if (!unanswered.has(order)) unanswered.set(order, crypto.randomUUID());
+  const headers = { "Content-Type": "application/json", "Idempotency-Key": unanswered.get(order) };
+  try {
+    const answer = await request(target, { method: "POST", headers, body });
+    unanswered.delete(order);
+    return answer;
+  } catch (error) {
+    // A 409 may mean that the first try is still being handled.
+    if (!error.isPassing && error.status !== 409) unanswered.delete(order);
+    throw error;
+  }
+}

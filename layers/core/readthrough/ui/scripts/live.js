@@ -1,0 +1,68 @@
+// A run's page, which fills in while the run is played.
+
+import { get, path, post, viewSignal } from "./api.js";
+import { link, notify, runButton } from "./controls.js";
+import { h } from "./dom.js";
+import { isRunning } from "./format.js";
+import { runView } from "./run.js";
+
+const POLL_MS = 1000;
+const SLOW_POLL_MS = 5000; // in a hidden tab, or after an error
+
+/** The summary while it is played; once it has ended the whole, which has the judges' reasons. */
+async function readRun(id) {
+  const target = path`/agent-test-runs/${id}`;
+  const summary = await get(target, { view: "summary" });
+  return isRunning(summary) ? summary : get(target);
+}
+
+async function follow(run, onrun) {
+  const signal = viewSignal();
+  let trouble = null;
+  while (isRunning(run) && (!trouble || trouble.isPassing)) {
+    const pause = document.hidden || trouble ? SLOW_POLL_MS : POLL_MS;
+    await new Promise((resolve) => setTimeout(resolve, pause));
+    if (signal.aborted) return;
+    try {
+      run = await readRun(run.id);
+      onrun(run);
+      if (trouble) notify((trouble = null));
+    } catch (error) {
+      if (!signal.aborted) notify((trouble = error));
+    }
+  }
+}
+
+function runActions(run) {
+  const cancel = () => post(path`/agent-test-runs/${run.id}/cancel`);
+  if (isRunning(run)) return !run.error && runButton("button", "Cancel run", cancel);
+  return [
+    run.suite_id && h("a.button", { href: path`#/suites/${run.suite_id}` }, "Suite"),
+    h("a.button", { href: path`#/runs/${run.id}/compare` }, "Compare"),
+  ];
+}
+
+/** `query` names the scenario to open by its `index` or its `label`, and perhaps an `attempt`. */
+export async function runPage(id, query) {
+  const run = await readRun(id);
+  const labelled = run.results.find((result) => result.scenario_label === query.get("label"));
+  const view = runView({
+    loadAttempt: (index, number) =>
+      get(path`/agent-test-runs/${id}/results/${index}/attempts/${number}`),
+    chosen: {
+      index: labelled?.index ?? parseInt(query.get("index")),
+      number: parseInt(query.get("attempt")),
+    },
+    onchoose({ index, number }) {
+      const attempt = number ? `&attempt=${number}` : "";
+      history.replaceState(null, "", path`#/runs/${id}?index=${index}` + attempt);
+    },
+    // Only a run of a stored suite, or a whole one, is known to be of a stored agent.
+    agentLink: ({ agent_id, suite_id, whole }) =>
+      suite_id || whole ? link(path`#/agents/${agent_id}`, agent_id) : agent_id,
+    actions: runActions,
+  });
+  view.update(run);
+  follow(run, view.update);
+  return view.element;
+}
