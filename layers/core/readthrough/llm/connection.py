@@ -2,14 +2,13 @@
 
 import asyncio
 import socket
-from collections.abc import Mapping
 
 import aiohttp
 import httpx
 from aiohttp.abc import AbstractResolver, ResolveResult
 
 from readthrough.addresses import AddressRefused, UnknownHost, checked_addresses, tls_context
-from readthrough.domain.chat import Endpoint, ModelError
+from readthrough.domain.chat import Endpoint
 from readthrough.llm.failures import Failure, Kind, failure_of
 from readthrough.llm.providers import Provider
 
@@ -17,10 +16,12 @@ ANSWER_BYTES = 16 * 1024 * 1024
 CONNECT_SECONDS = 10
 
 # litellm fills other headers from the process's environment.
-_PASSED_HEADERS = {"anthropic-version", "anthropic-beta"}
+_PASSED_HEADERS = ("anthropic-version", "anthropic-beta")
 
 
 class _Pinned(AbstractResolver):
+    """Answers with the addresses that were checked, so that DNS has no second say."""
+
     def __init__(self, addresses: list[str]) -> None:
         self._addresses = addresses
 
@@ -45,12 +46,7 @@ class _Pinned(AbstractResolver):
 
 class Connection:
     def __init__(self, provider: Provider, endpoint: Endpoint, *, allow_loopback: bool) -> None:
-        if not (endpoint.api_key.isascii() and endpoint.api_key.isprintable()):
-            raise ModelError("The provider's api_key has characters that HTTP forbids.")
-        try:
-            self.base = str(httpx.URL(provider.base(endpoint))).rstrip("/")
-        except (httpx.InvalidURL, UnicodeError):
-            raise ModelError("The provider's api_base is not a URL.") from None
+        self.target = provider.target(endpoint)
         self.secrets = {endpoint.api_key, endpoint.api_secret or ""}
         self._provider = provider
         self._endpoint = endpoint
@@ -58,17 +54,20 @@ class Connection:
         self._opening = asyncio.Lock()
         self._session: aiohttp.ClientSession | None = None
 
-    async def post(self, url: str, headers: Mapping[str, str], body: bytes | str) -> bytes:
+    async def send(self, request: httpx.Request) -> bytes:
         """The body of a successful answer. Anything else is a Failure."""
-        if url != self.base and not url.startswith(f"{self.base}/"):
+        url = str(request.url)
+        if not f"{url}/".startswith(f"{self.target.base}/"):
             raise Failure(Kind.HOPELESS, "was not called: the request left the provider's api_base")
         session = self._session or await self._open()
         credentials = self._provider.credentials(self._endpoint)
         self.secrets.update(value.removeprefix("Bearer ") for value in credentials.values())
-        passed = {name: value for name, value in headers.items() if name.lower() in _PASSED_HEADERS}
+        passed = {
+            name: request.headers[name] for name in _PASSED_HEADERS if name in request.headers
+        }
         try:
             async with session.post(
-                url, data=body, headers=passed | credentials, allow_redirects=False
+                url, data=request.content, headers=passed | credentials, allow_redirects=False
             ) as response:
                 answer = bytearray()
                 async for chunk in response.content.iter_any():
@@ -102,7 +101,7 @@ class Connection:
     async def _addresses(self) -> list[str]:
         try:
             return await asyncio.to_thread(
-                checked_addresses, self.base, allow_loopback=self._allow_loopback
+                checked_addresses, self.target.base, allow_loopback=self._allow_loopback
             )
         except UnknownHost as error:
             raise Failure(Kind.BROKEN, f"could not be reached: {error}") from None

@@ -4,7 +4,6 @@ import json
 import random
 import re
 import time
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -21,6 +20,10 @@ _HOPELESS = re.compile(
     r"|(invalid|unknown) model|model identifier is invalid|decommissioned|body\.model\b",
     re.I,
 )
+# Groq answers 400 when its model garbles a tool call, which the next try seldom does.
+_GARBLED = re.compile(r"tool_use_failed")
+# OpenAI answers 429 to a request that is larger than a whole minute's allowance.
+_TOO_LARGE = re.compile(r"request too large", re.I)
 _GEMINI_DELAY = re.compile(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"')
 _MASKED_KEY = re.compile(r"[\w-]{2,}(?:\*{3,}[\w-]*|(?:\.{3}|…)[\w-]{2,})|\*{3,}[\w-]{2,}")
 
@@ -29,7 +32,8 @@ class Kind(Enum):
     THROTTLED = auto()
     BROKEN = auto()  # a 5xx, a lost connection or an unreadable answer
     SILENT = auto()
-    REFUSED = auto()  # this request will never work
+    REFUSED = auto()  # this request won't work as it is
+    FILTERED = auto()
     HOPELESS = auto()  # no request to this model will
 
 
@@ -52,46 +56,29 @@ class Patience:
     throttled_tries: int = 30
     first_pause: float = 0.2
     longest_pause: float = 4
-    longest_retry_after: float = 65  # a limit by the minute is worth waiting for
-    total_pause: float = 180
-    scout_seconds: float = 0.25  # how long calls wait for the first one to an untried model
+    outage_seconds: float = 180  # how long a model may put every call off before it is given up
 
-
-class Backoff:
-    """The pauses of one call."""
-
-    def __init__(self, patience: Patience) -> None:
-        self._patience = patience
-        self._failures: Counter[Kind] = Counter()
-        self._paused = 0.0
-
-    def pause_after(self, failure: Failure) -> float | None:
-        """Seconds to wait, or None to give up."""
-        patience = self._patience
+    def pause_after(self, failure: Failure, count: int) -> float | None:
+        """Seconds to wait after a call's `count`th failure of this kind, or None to give up."""
         tries = {
-            Kind.THROTTLED: patience.throttled_tries,
-            Kind.BROKEN: patience.broken_tries,
-            Kind.SILENT: patience.silent_tries,
+            Kind.THROTTLED: self.throttled_tries,
+            Kind.BROKEN: self.broken_tries,
+            Kind.SILENT: self.silent_tries,
         }
-        self._failures[failure.kind] += 1
-        count = self._failures[failure.kind]
-        ceiling = min(patience.longest_pause, patience.first_pause * 2 ** (count - 1))
-        pause = failure.retry_after + random.uniform(0, ceiling)
-        self._paused += pause
-        worth_it = (
-            count < tries.get(failure.kind, 1)
-            and failure.retry_after <= patience.longest_retry_after
-            and self._paused <= patience.total_pause
-        )
-        return pause if worth_it else None
+        if count >= tries.get(failure.kind, 1):
+            return None
+        ceiling = min(self.longest_pause, self.first_pause * 2 ** (count - 1))
+        return failure.retry_after + random.uniform(0, ceiling)
 
 
 def failure_of(status: int, headers: Mapping[str, str], body: str) -> Failure:
     text = f"answered {status}: {words_of(body)}"
     retry_after = _retry_after(headers.get("Retry-After", ""), body)
-    if status in (429, 498, 529):  # Groq and Anthropic have their own codes for "busy"
+    if _TOO_LARGE.search(body):
+        kind = Kind.REFUSED
+    elif status in (429, 498, 529):  # Groq and Anthropic have their own codes for "busy"
         kind = Kind.HOPELESS if _NO_QUOTA.search(body) else Kind.THROTTLED
-    elif status >= 500 or status in (408, 424):
+    elif status >= 500 or status in (408, 424) or _GARBLED.search(body):
         kind = Kind.BROKEN
     elif status < 400:
         kind, text = Kind.HOPELESS, f"answered {status}, a redirect. Set api_base to the final URL."
@@ -129,13 +116,14 @@ def _retry_after(header: str, body: str) -> float:
 def scrubbed(text: str, secrets: Iterable[str]) -> str:
     """One bounded line, without any of the secrets, whole, in part or masked."""
     text = " ".join(text[: 2 * MESSAGE_CHARS].encode(errors="replace").decode().split())
-    letters = list(_MASKED_KEY.sub("\0", text))
-    text = "".join(letters)
+    text = _MASKED_KEY.sub("\0", text)
+    pieces = set()
     for secret in filter(None, secrets):
-        size = min(ECHO_CHARS, len(secret))
-        # A stand-in key such as "x" is a secret only as a word of its own.
-        edge = r"\b" if size < ECHO_CHARS else ""
-        pieces = {re.escape(secret[at : at + size]) for at in range(len(secret) - size + 1)}
-        for echo in re.finditer(f"(?={edge}(?:{'|'.join(pieces)}){edge})", text):
-            letters[echo.start() : echo.start() + size] = "\0" * size
+        if len(secret) < ECHO_CHARS:  # a stand-in such as "x" is a secret only as a word of its own
+            text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "\0", text)
+        pieces |= {secret[at : at + ECHO_CHARS] for at in range(len(secret) - ECHO_CHARS + 1)}
+    letters = list(text)
+    for at in range(len(text)):
+        if text[at : at + ECHO_CHARS] in pieces:
+            letters[at : at + ECHO_CHARS] = "\0" * ECHO_CHARS
     return re.sub("\0+", "[hidden]", "".join(letters))[:MESSAGE_CHARS]

@@ -1,10 +1,10 @@
 """Where each provider lives, what it speaks and how it wants the key."""
 
-import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import httpx
 import jwt
 
 from readthrough.domain.chat import Endpoint, ModelError
@@ -41,36 +41,42 @@ def _livekit(endpoint: Endpoint) -> Credentials:
     return {"Authorization": f"Bearer {jwt.encode(claims, endpoint.api_secret, 'HS256')}"}
 
 
+def _header(name: str) -> Callable[[Endpoint], Credentials]:
+    return lambda endpoint: {name: endpoint.api_key}
+
+
+@dataclass(frozen=True)
+class Target:
+    route: str  # litellm's name for the wire format
+    base: str
+    region: str
+
+
 @dataclass(frozen=True)
 class Provider:
-    route: str = COMPATIBLE
     default_base: str = ""
+    route: str = COMPATIBLE
     credentials: Callable[[Endpoint], Credentials] = _bearer
 
-    def base(self, endpoint: Endpoint) -> str:
-        return endpoint.api_base or self.default_base.format(region=region_of(endpoint))
+    def target(self, endpoint: Endpoint) -> Target:
+        region = endpoint.region or DEFAULT_REGION
+        try:
+            base = httpx.URL(endpoint.api_base or self.default_base.format(region=region))
+        except (httpx.InvalidURL, UnicodeError):
+            raise ModelError("The provider's api_base is not a URL.") from None
+        return Target(self.route, str(base).rstrip("/"), region)
 
 
+# litellm's own routes for Groq and Sarvam decide by its table of models what a request may hold,
+# and that table lags behind them. Both speak OpenAI's format, so the provider is left to decide.
 PROVIDERS = {
-    "anthropic": Provider(
-        "anthropic", "https://api.anthropic.com", lambda endpoint: {"x-api-key": endpoint.api_key}
-    ),
-    "bedrock": Provider("bedrock", "https://bedrock-runtime.{region}.amazonaws.com"),
+    "anthropic": Provider("https://api.anthropic.com", "anthropic", _header("x-api-key")),
+    "bedrock": Provider("https://bedrock-runtime.{region}.amazonaws.com", "bedrock"),
     "gemini": Provider(
-        "gemini",
-        "https://generativelanguage.googleapis.com/v1beta",
-        lambda endpoint: {"x-goog-api-key": endpoint.api_key},
+        "https://generativelanguage.googleapis.com/v1beta", "gemini", _header("x-goog-api-key")
     ),
-    "groq": Provider("groq", "https://api.groq.com/openai/v1"),
-    "livekit": Provider(COMPATIBLE, "https://agent-gateway.livekit.cloud/v1", _livekit),
-    "openai": Provider("openai", "https://api.openai.com/v1"),
-    # litellm's own route for Sarvam refuses tools to every model that its table doesn't list.
-    "sarvam": Provider(COMPATIBLE, "https://api.sarvam.ai/v1", _sarvam),
+    "groq": Provider("https://api.groq.com/openai/v1"),
+    "livekit": Provider("https://agent-gateway.livekit.cloud/v1", credentials=_livekit),
+    "openai": Provider("https://api.openai.com/v1", "openai"),
+    "sarvam": Provider("https://api.sarvam.ai/v1", credentials=_sarvam),
 }
-
-
-def region_of(endpoint: Endpoint) -> str:
-    region = endpoint.region or DEFAULT_REGION
-    if not re.fullmatch(r"[a-z0-9-]{1,40}", region):
-        raise ModelError(f"The provider's region must look like {DEFAULT_REGION}.")
-    return region

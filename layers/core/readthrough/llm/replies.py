@@ -34,8 +34,8 @@ def message_of(parsed: Json, answer: Any, request: Request) -> Message:
     for index, call in enumerate(parsed.get("tool_calls") or []):
         call_id = _fresh_id(call.get("id") or "", taken)
         taken.add(call_id)
-        name, arguments = call["function"].get("name"), call["function"].get("arguments")
-        calls.append(FunctionCall(id=call_id, name=name or "", arguments=arguments or "{}"))
+        name, arguments = (_text(call["function"].get(key)) for key in ("name", "arguments"))
+        calls.append(FunctionCall(id=call_id, name=name, arguments=arguments or "{}"))
         if fields := _opaque(call, raw_calls[index] if index < len(raw_calls) else {}):
             calls_fields[call_id] = fields
     fields = _opaque(parsed, raw)
@@ -53,14 +53,18 @@ def message_of(parsed: Json, answer: Any, request: Request) -> Message:
 def _speech(content: str | list[Json], *, is_json: bool) -> str:
     if isinstance(content, list):
         content = "".join(part["text"] for part in content if part.get("type") == "text")
-    # Half a surrogate pair is legal in JSON, and can be neither stored nor sent on.
-    content = content.encode(errors="replace").decode().strip()
+    content = _text(content)
     if is_json:  # a tag inside the object is a quotation
         if leading := _REASONING.match(content):
             content = content[leading.end() :].strip()
         if _OPENS_JSON.match(content):
             return content
     return _UNOPENED.sub("", _REASONING.sub("", content)).strip()
+
+
+def _text(given: str | None) -> str:
+    """Half a surrogate pair is legal in JSON, and can be neither stored nor sent on."""
+    return (given or "").encode(errors="replace").decode().strip()
 
 
 def _fresh_id(given: str, taken: set[str]) -> str:

@@ -1,0 +1,165 @@
+"""One try at a model, and the only use of litellm.
+
+litellm writes the provider's request and reads its answer. It is given a transport in place of a
+socket and never sees a key, so it can neither reach an unchecked address nor leak a secret.
+"""
+
+import asyncio
+import json
+import logging
+import os
+import re
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+import httpx
+
+from readthrough.addresses import tls_context
+from readthrough.domain.chat import Function, Message, Reply, Request, Tokens
+from readthrough.llm import dialect
+from readthrough.llm.dialect import Json, Lacks
+from readthrough.llm.failures import Failure, Kind, words_of
+from readthrough.llm.providers import COMPATIBLE, DEFAULT_REGION, Target
+from readthrough.llm.replies import message_of
+
+# Without these litellm downloads tables and reads .env as it is imported, and speaks OpenAI's
+# format through OpenAI's SDK, at twice the CPU.
+os.environ.update(
+    EXPERIMENTAL_OPENAI_BASE_LLM_HTTP_HANDLER="True",
+    LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS="True",
+    LITELLM_LOCAL_MODEL_COST_MAP="True",
+    LITELLM_MODE="PRODUCTION",
+)
+
+import litellm
+
+litellm.suppress_debug_info = True
+litellm.disable_hf_tokenizer_download = True
+logging.getLogger("LiteLLM").disabled = True  # it quotes requests and answers
+
+Send = Callable[[httpx.Request], Awaitable[bytes]]
+
+# litellm sends names like these to another provider, by its own client, whatever it is told.
+_REROUTED = re.compile(r"replicate|clarifai|togethercomputer|ft:(babbage|davinci|gpt-3)")
+# Some routes write the name into the URL, or read options from its slashes.
+_NAMES = {
+    "anthropic": r"(?!claude-(2|instant))claude[\w.:@-]*",
+    "bedrock": r"\w[\w.:-]*|arn:[\w:-]+/[\w.:-]+",
+    "gemini": r"(gemini|gemma|learnlm)[\w.-]*",
+    "openai": r"\w[\w.:-]*",
+}
+
+
+class _Transport(httpx.AsyncBaseTransport):
+    """Keeps the outcome of the try, which litellm would reword."""
+
+    def __init__(self, send: Send) -> None:
+        self._send = send
+        self.outcome: bytes | Exception | None = None
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        try:
+            self.outcome = await self._send(request)
+        except Exception as error:
+            self.outcome = error
+            raise
+        return httpx.Response(200, content=self.outcome)
+
+
+async def exchange(request: Request, lacks: Lacks, target: Target, send: Send) -> Reply:
+    started = time.monotonic()
+    routing = _routing(request.model.partition("/")[2], target)
+    parameters = dialect.parameters(request, lacks)
+    transport = _Transport(send)
+    try:
+        response = await litellm.acompletion(
+            **routing,
+            **parameters,
+            api_key="withheld",  # with none, litellm would take the process's own
+            client=litellm.AsyncHTTPHandler(transport=transport, follow_redirects=False),
+            drop_params=False,
+            max_retries=0,
+            num_retries=0,
+        )
+        choice = response.choices[0]
+        assert isinstance(transport.outcome, bytes)
+        parsed = choice.message.model_dump(warnings=False)
+        message = message_of(parsed, json.loads(transport.outcome), request)
+    except Exception as error:
+        match transport.outcome:
+            case Exception() as failure:
+                raise failure from None
+            case bytes(answer):
+                words = words_of(answer.decode(errors="replace"))
+                raise Failure(Kind.BROKEN, f"gave an unreadable answer: {words}") from None
+            case _:
+                raise Failure(Kind.REFUSED, f"can't take this request: {error}") from None
+    if choice.finish_reason == "content_filter" and not (message.content or message.calls):
+        raise Failure(Kind.FILTERED, "withheld its answer: the provider's content filter")
+    tokens = _tokens(response, parameters)
+    return Reply(message, tokens, choice.finish_reason == "length", time.monotonic() - started)
+
+
+def _routing(name: str, target: Target) -> Json:
+    """litellm's arguments for the model, in a form that it can't take for another provider's."""
+    route, base = target.route, target.base
+    if (
+        route != COMPATIBLE
+        and re.fullmatch(_NAMES[route], name, re.A)
+        and not _REROUTED.search(name)
+    ):
+        routing = {"custom_llm_provider": route, "api_base": base, "model": f"{route}/{name}"}
+        if route == "bedrock":
+            routing |= {"model": f"bedrock/converse/{name}", "aws_region_name": target.region}
+        return routing
+    if route not in (COMPATIBLE, "openai"):
+        raise Failure(Kind.HOPELESS, f"is not the name of a model of {route}")
+    return {"api_base": base, "model": f"{COMPATIBLE}/model", "extra_body": {"model": name}}
+
+
+def _tokens(response: Any, parameters: Json) -> Tokens:
+    usage = getattr(response, "usage", None) or litellm.Usage()
+    prompt, completion = max(0, usage.prompt_tokens), max(0, usage.completion_tokens)
+    if prompt:  # some servers count reasoning in the total alone
+        completion = max(completion, usage.total_tokens - prompt)
+    else:
+        prompt = _count([parameters.get(part) for part in ("messages", "tools", "response_format")])
+    if not completion:
+        said = response.choices[0].message
+        calls = [call.function.model_dump() for call in said.tool_calls or []]
+        completion = _count([said.content, getattr(said, "reasoning_content", None), calls])
+    cached = getattr(usage.prompt_tokens_details, "cached_tokens", None) or 0
+    return Tokens(prompt_tokens=prompt, completion_tokens=completion, cached_tokens=max(0, cached))
+
+
+def _count(parts: list[Any]) -> int:
+    texts = (p if isinstance(p, str) else json.dumps(p, ensure_ascii=False) for p in parts if p)
+    return int(litellm.token_counter(text="".join(texts)))
+
+
+def warm_up() -> None:
+    """Loads what litellm leaves to its first call. Opens no socket and leaves no thread."""
+    models = {  # not Bedrock, for which litellm keeps a thread that a fork would lose
+        COMPATIBLE: "any",
+        "anthropic": "claude-haiku-4-5",
+        "gemini": "gemini-flash-latest",
+        "openai": "gpt-4.1",
+    }
+    hello = [Message(role="user", content="Hello.")]
+    functions = [Function("end_call", "Hang up.", {"type": "object", "properties": {}})]
+
+    async def send(_: httpx.Request) -> bytes:
+        return b'{"choices": [{"message": {"role": "assistant", "content": "Hello."}}]}'
+
+    async def rehearse() -> None:
+        for route, name in models.items():
+            request = Request(f"{route}/{name}", hello, 16, functions)
+            target = Target(route, "https://warm-up.invalid", DEFAULT_REGION)
+            with suppress(Failure):  # only some routes can read that answer
+                await exchange(request, Lacks.NOTHING, target, send)
+        await asyncio.sleep(0.01)  # litellm finishes a call in tasks of its own
+
+    tls_context()
+    asyncio.run(rehearse())
