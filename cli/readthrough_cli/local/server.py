@@ -1,9 +1,11 @@
 """The local stack's main process. It runs in the data directory, and stdin leads to its owner."""
 
 import asyncio
+import contextlib
 import json
 import logging
 import os
+import resource
 import secrets
 import shutil
 import signal
@@ -29,12 +31,14 @@ if TYPE_CHECKING:
     from readthrough_cli.local.emulator import Emulator
 
 TIDY_SECONDS = 10
+OPEN_FILES = 4096
 LOG_BYTES = 10 * 1024 * 1024
 FIRST_WORKSPACE = {"command": "create-workspace", "name": "local", "credits": 1000}
 
 
 def main() -> NoReturn:
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    _allow_open_files()
     owner = socket.socket(fileno=0)
     _stop_after(lambda: owner.recv(1))
     try:
@@ -105,6 +109,14 @@ def _first_calls(emulator: "Emulator", storage: Storage) -> str:
     return storage.setting("workspace") or storage.save_setting(
         "workspace", call("AdminFunction", FIRST_WORKSPACE)
     )
+
+
+def _allow_open_files() -> None:
+    """macOS starts at 256, and every worker holds several connections."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft < OPEN_FILES:
+        with contextlib.suppress(ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (OPEN_FILES, hard))
 
 
 def _admit_operator(url: str, access_key: str) -> None:

@@ -36,8 +36,9 @@ _LOCAL_EXTRA = (
 )
 # Only these reach the stack, so it cannot use the user's AWS credentials or provider keys.
 _INHERITED = {
-    *("HOME", "LANG", "LC_ALL", "PATH", "PYTHONPATH", "PYTHONPYCACHEPREFIX", "TMPDIR"),
-    *("XDG_CACHE_HOME", "SSL_CERT_DIR", "SSL_CERT_FILE", "HTTP_PROXY", "HTTPS_PROXY"),
+    *("HOME", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "PATH", "TMPDIR", "XDG_CACHE_HOME"),
+    *("PYTHONHOME", "PYTHONPATH", "PYTHONPYCACHEPREFIX", "PYTHONUSERBASE"),
+    *("HTTP_PROXY", "HTTPS_PROXY", "SSL_CERT_DIR", "SSL_CERT_FILE"),
 }
 
 
@@ -162,7 +163,7 @@ def control_client(service: str, url: str, access_key: str) -> Any:
         endpoint_url=url,
         aws_access_key_id=access_key,
         aws_secret_access_key=access_key,
-        config=Config(proxies={}, read_timeout=900),
+        config=Config(proxies={}, read_timeout=900, retries={"total_max_attempts": 1}),
     )
 
 

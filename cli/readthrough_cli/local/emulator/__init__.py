@@ -121,6 +121,8 @@ class Emulator:
             finally:
                 lambda_svc._release_execution_slot(slot)
         body = json.loads(outcome.payload)
+        if outcome is THROTTLED:
+            body["__type"] = "TooManyRequestsException"  # its name in Lambda's own API
         return {"body": body, "error": outcome.failed, "throttle": outcome is THROTTLED}
 
     def _function(self, logical_id: str, config: dict[str, Any]) -> Function:

@@ -34,23 +34,23 @@ class Forker:
             )
 
     def load(self, functions: Sequence[Function]) -> None:
-        """Comes before any worker is asked for, and does not wait for the imports."""
-        with self.connect() as connection:
+        """Comes before any fork, and does not wait for the imports."""
+        with Connection(os.dup(self._requests.fileno())) as connection:
             connection.send(functions)
 
-    def connect(self) -> Connection:
+    def fork(self) -> tuple[int, Connection]:
         near_end, far_end = socket.socketpair()
-        with far_end:
+        connection = Connection(near_end.detach())
+        with far_end:  # macOS may discard a socket that is closed before it has arrived
             socket.send_fds(self._requests, [b"."], [far_end.fileno()])
-        return Connection(near_end.detach())
+            return connection.recv(), connection
 
 
 class Worker:
     def __init__(self, forker: Forker, function: Function) -> None:
         self.function = function
         self.idle_since = 0.0
-        self._connection = forker.connect()
-        self._pid: int = self._connection.recv()
+        self._pid, self._connection = forker.fork()
         self._connection.send(function)
 
     @property

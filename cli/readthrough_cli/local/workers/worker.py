@@ -11,7 +11,7 @@ import sys
 import time
 import traceback
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
 from typing import Any, NoReturn
@@ -60,30 +60,24 @@ class Context:
 
 
 def main() -> None:
-    """Sockets arrive on stdin. The first brings the functions, and each later one gets a worker."""
+    """The functions arrive on stdin, and after them a socket for each worker that is wanted."""
     code, *libraries = sys.argv[1:]
     sys.path.insert(0, code)
     requests = socket.socket(fileno=os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    connections = _connections(requests)
     gc.disable()
     _load_libraries(libraries)
-    with next(connections) as connection:
+    with Connection(os.dup(requests.fileno())) as connection:
         _load_functions(connection.recv())
     gc.freeze()  # a collection in a worker would otherwise copy every shared page
     gc.enable()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    for connection in connections:
-        with connection:
-            if os.fork() == 0:
-                requests.close()
-                signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-                _work(connection)
-
-
-def _connections(requests: socket.socket) -> Iterator[Connection]:
     while descriptors := socket.recv_fds(requests, 1, 1)[1]:
-        yield Connection(descriptors[0])
+        if os.fork() == 0:
+            requests.close()
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            _work(Connection(descriptors[0]))
+        os.close(descriptors[0])
     os.killpg(0, signal.SIGKILL)  # the main process is gone, perhaps together with its owner
 
 
