@@ -24,6 +24,7 @@ __all__ = ["Models", "Patience", "warm_up"]
 class _Line:
     """All calls to one provider."""
 
+    route: str
     connection: Connection
     limiter: Limiter
     seconds: float
@@ -31,7 +32,7 @@ class _Line:
     async def ask(self, request: Request, lacks: Lacks) -> Reply | Failure:
         try:
             async with asyncio.timeout(self.seconds):
-                reply = await exchange(request, lacks, self.connection.target, self.connection.send)
+                reply = await exchange(request, lacks, self.route, self.connection.send)
         except TimeoutError:
             return Failure(Kind.SILENT, f"did not answer within {self.seconds:g} s")
         except Failure as failure:
@@ -101,28 +102,28 @@ class Models:
                 await gate()
                 lacks |= known.lacks
                 outcome = await line.ask(request, lacks)
-                if isinstance(outcome, Reply):
-                    known.answered(lacks)
-                    return outcome
-                if outcome.kind is Kind.REFUSED and (lack := lack_behind(outcome, request, lacks)):
-                    lacks |= lack
-                    continue
-                known.failed(outcome, self._patience)
-                failures[outcome.kind] += 1
-                pause = self._patience.pause_after(outcome, failures[outcome.kind])
-                if pause is None or known.hopeless:
-                    raise line.error(request, outcome)
-                # The slot is kept, or the whole queue would run into the same refusal.
-                await asyncio.sleep(pause)
+            if isinstance(outcome, Reply):
+                known.answered(lacks)
+                return outcome
+            if outcome.kind is Kind.REFUSED and (lack := lack_behind(outcome, request, lacks)):
+                lacks |= lack
+                continue
+            known.failed(outcome, self._patience)
+            failures[outcome.kind] += 1
+            pause = self._patience.pause_after(outcome, failures[outcome.kind])
+            if pause is None or known.hopeless:
+                raise line.error(request, outcome)
+            await asyncio.sleep(pause)
 
     def _line(self, name: str) -> _Line:
         if name not in self._lines:
             provider, endpoint = PROVIDERS.get(name, Provider()), self._endpoints.get(name)
-            if endpoint is None or not (endpoint.api_base or provider.default_base):
+            if endpoint is None or not provider.base(endpoint):
                 needs = "an api_key" if name in PROVIDERS else "an api_key and an api_base"
                 raise ModelError(f"The provider {name} needs {needs}: PUT /providers/{name}.")
             patience = self._patience
             self._lines[name] = _Line(
+                provider.route,
                 Connection(provider, endpoint, allow_loopback=self._allow_loopback),
                 Limiter(endpoint.max_concurrency),
                 patience.local_try_seconds if name == LOCAL else patience.try_seconds,

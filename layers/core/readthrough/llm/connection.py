@@ -6,6 +6,7 @@ import socket
 import aiohttp
 import httpx
 from aiohttp.abc import AbstractResolver, ResolveResult
+from yarl import URL
 
 from readthrough.addresses import AddressRefused, UnknownHost, checked_addresses, tls_context
 from readthrough.domain.chat import Endpoint
@@ -44,9 +45,17 @@ class _Pinned(AbstractResolver):
         pass
 
 
+def _below(base: str, asked: httpx.URL) -> URL:
+    """Keeps the base's query, and accepts a base that already ends in the path."""
+    url, path = httpx.URL(base), asked.raw_path.partition(b"?")[0]
+    stem, mark, query = url.raw_path.partition(b"?")
+    whole = stem.rstrip(b"/").removesuffix(path) + path + mark + query
+    return URL(str(url.copy_with(raw_path=whole)), encoded=True)
+
+
 class Connection:
     def __init__(self, provider: Provider, endpoint: Endpoint, *, allow_loopback: bool) -> None:
-        self.target = provider.target(endpoint)
+        self._base = provider.base(endpoint)
         self.secrets = {endpoint.api_key, endpoint.api_secret or ""}
         self._provider = provider
         self._endpoint = endpoint
@@ -55,11 +64,9 @@ class Connection:
         self._session: aiohttp.ClientSession | None = None
 
     async def send(self, request: httpx.Request) -> bytes:
-        """The body of a successful answer. Anything else is a Failure."""
-        url = str(request.url)
-        if not f"{url}/".startswith(f"{self.target.base}/"):
-            raise Failure(Kind.HOPELESS, "was not called: the request left the provider's api_base")
+        """Sends it to its path under the provider's base. Anything but a 2xx is a Failure."""
         session = self._session or await self._open()
+        url = _below(self._base, request.url)
         credentials = self._provider.credentials(self._endpoint)
         self.secrets.update(value.removeprefix("Bearer ") for value in credentials.values())
         passed = {
@@ -101,7 +108,7 @@ class Connection:
     async def _addresses(self) -> list[str]:
         try:
             return await asyncio.to_thread(
-                checked_addresses, self.target.base, allow_loopback=self._allow_loopback
+                checked_addresses, self._base, allow_loopback=self._allow_loopback
             )
         except UnknownHost as error:
             raise Failure(Kind.BROKEN, f"could not be reached: {error}") from None

@@ -26,6 +26,7 @@ class Lacks(Flag):
     JSON_SCHEMA = auto()
     JSON_OBJECT = auto()
     SYSTEM_ROLE = auto()
+    REASONING = auto()  # OpenAI's newer models take tools in this format only with it off
 
 
 _FORMAT = r"response.?(format|schema|mime)|json|structured output|output_(config|format)"
@@ -41,6 +42,7 @@ def lack_behind(refusal: Failure, request: Request, lacks: Lacks) -> Lacks:
     formats = [Lacks.JSON_SCHEMA, Lacks.JSON_OBJECT] if request.schema is not None else []
     suspects = {
         "temperature": [Lacks.TEMPERATURE] if request.temperature is not None else [],
+        "reasoning_effort": [Lacks.REASONING] if request.functions else [],
         _LENGTH: [Lacks.MAX_TOKENS, Lacks.MAX_COMPLETION_TOKENS],
         r"system.(role|message|prompt|instruction)|developer instruction": [Lacks.SYSTEM_ROLE],
         # Servers refuse a schema in many words, so it is also the suspect when nothing is named.
@@ -64,6 +66,8 @@ def parameters(request: Request, lacks: Lacks) -> Json:
         body["max_completion_tokens"] = request.max_tokens
     if request.temperature is not None and Lacks.TEMPERATURE not in lacks:
         body["temperature"] = request.temperature
+    if request.functions and Lacks.REASONING in lacks:
+        body["reasoning_effort"] = "none"
     if request.functions:
         body["tools"] = [
             {"type": "function", "function": deepcopy(vars(function))}

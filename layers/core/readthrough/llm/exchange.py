@@ -1,7 +1,7 @@
 """One try at a model, and the only use of litellm.
 
 litellm writes the provider's request and reads its answer. It is given a transport in place of a
-socket and never sees a key, so it can neither reach an unchecked address nor leak a secret.
+socket, and neither the address nor the key, so it can't call an unchecked host or leak a secret.
 """
 
 import asyncio
@@ -21,7 +21,7 @@ from readthrough.domain.chat import Function, Message, Reply, Request, Tokens
 from readthrough.llm import dialect
 from readthrough.llm.dialect import Json, Lacks
 from readthrough.llm.failures import Failure, Kind, words_of
-from readthrough.llm.providers import COMPATIBLE, DEFAULT_REGION, Target
+from readthrough.llm.providers import COMPATIBLE, DEFAULT_REGION
 from readthrough.llm.replies import message_of
 
 # Without these litellm downloads tables and reads .env as it is imported, and speaks OpenAI's
@@ -41,6 +41,8 @@ logging.getLogger("LiteLLM").disabled = True  # it quotes requests and answers
 
 Send = Callable[[httpx.Request], Awaitable[bytes]]
 
+# No client but our transport can connect to this.
+_NOWHERE = "transport://provider"
 # litellm sends names like these to another provider, by its own client, whatever it is told.
 _REROUTED = re.compile(r"replicate|clarifai|togethercomputer|ft:(babbage|davinci|gpt-3)")
 # Some routes write the name into the URL, or read options from its slashes.
@@ -48,8 +50,8 @@ _NAMES = {
     "anthropic": r"(?!claude-(2|instant))claude[\w.:@-]*",
     "bedrock": r"\w[\w.:-]*|arn:[\w:-]+/[\w.:-]+",
     "gemini": r"(gemini|gemma|learnlm)[\w.-]*",
-    "openai": r"\w[\w.:-]*",
 }
+_UNREAD = ("max_completion_tokens", "reasoning_effort")
 
 
 class _Transport(httpx.AsyncBaseTransport):
@@ -68,31 +70,32 @@ class _Transport(httpx.AsyncBaseTransport):
         return httpx.Response(200, content=self.outcome)
 
 
-async def exchange(request: Request, lacks: Lacks, target: Target, send: Send) -> Reply:
+async def exchange(request: Request, lacks: Lacks, route: str, send: Send) -> Reply:
     started = time.monotonic()
-    routing = _routing(request.model.partition("/")[2], target)
     parameters = dialect.parameters(request, lacks)
+    arguments = _arguments(route, request.model.partition("/")[2], parameters)
     transport = _Transport(send)
     try:
         response = await litellm.acompletion(
-            **routing,
-            **parameters,
+            **arguments,
+            api_base=_NOWHERE,
             api_key="withheld",  # with none, litellm would take the process's own
             client=litellm.AsyncHTTPHandler(transport=transport, follow_redirects=False),
             drop_params=False,
             max_retries=0,
             num_retries=0,
         )
-        choice = response.choices[0]
         assert isinstance(transport.outcome, bytes)
-        parsed = choice.message.model_dump(warnings=False)
-        message = message_of(parsed, json.loads(transport.outcome), request)
+        answer, choice = json.loads(transport.outcome), response.choices[0]
+        if route == COMPATIBLE and not answer["choices"]:  # litellm would make up an empty one
+            raise LookupError
+        message = message_of(choice.message.model_dump(warnings=False), answer, request)
     except Exception as error:
         match transport.outcome:
             case Exception() as failure:
                 raise failure from None
-            case bytes(answer):
-                words = words_of(answer.decode(errors="replace"))
+            case bytes(body):
+                words = words_of(body.decode(errors="replace"))
                 raise Failure(Kind.BROKEN, f"gave an unreadable answer: {words}") from None
             case _:
                 raise Failure(Kind.REFUSED, f"can't take this request: {error}") from None
@@ -102,21 +105,22 @@ async def exchange(request: Request, lacks: Lacks, target: Target, send: Send) -
     return Reply(message, tokens, choice.finish_reason == "length", time.monotonic() - started)
 
 
-def _routing(name: str, target: Target) -> Json:
-    """litellm's arguments for the model, in a form that it can't take for another provider's."""
-    route, base = target.route, target.base
-    if (
-        route != COMPATIBLE
-        and re.fullmatch(_NAMES[route], name, re.A)
-        and not _REROUTED.search(name)
-    ):
-        routing = {"custom_llm_provider": route, "api_base": base, "model": f"{route}/{name}"}
-        if route == "bedrock":
-            routing |= {"model": f"bedrock/converse/{name}", "aws_region_name": target.region}
-        return routing
-    if route not in (COMPATIBLE, "openai"):
+def _arguments(route: str, name: str, parameters: Json) -> Json:
+    """Names the model in a way that litellm can't take for another provider's."""
+    if route == COMPATIBLE:
+        # litellm passes `extra_body` on unread. Elsewhere it would rename or refuse these.
+        unread = {key: parameters[key] for key in _UNREAD if key in parameters}
+        read = {key: value for key, value in parameters.items() if key not in unread}
+        return read | {"model": f"{route}/model", "extra_body": {"model": name, **unread}}
+    if _REROUTED.search(name) or not re.fullmatch(_NAMES[route], name, re.A):
         raise Failure(Kind.HOPELESS, f"is not the name of a model of {route}")
-    return {"api_base": base, "model": f"{COMPATIBLE}/model", "extra_body": {"model": name}}
+    if route == "bedrock":
+        return parameters | {
+            "model": f"bedrock/converse/{name}",
+            "aws_region_name": DEFAULT_REGION,  # or litellm looks for one; only the address counts
+            "allowed_openai_params": ["tools"] if "tools" in parameters else None,
+        }
+    return parameters | {"model": f"{route}/{name}"}
 
 
 def _tokens(response: Any, parameters: Json) -> Tokens:
@@ -140,12 +144,11 @@ def _count(parts: list[Any]) -> int:
 
 
 def warm_up() -> None:
-    """Loads what litellm leaves to its first call. Opens no socket and leaves no thread."""
+    """Loads what litellm leaves to its first call. Opens no socket, and may precede a fork."""
     models = {  # not Bedrock, for which litellm keeps a thread that a fork would lose
         COMPATIBLE: "any",
         "anthropic": "claude-haiku-4-5",
         "gemini": "gemini-flash-latest",
-        "openai": "gpt-4.1",
     }
     hello = [Message(role="user", content="Hello.")]
     functions = [Function("end_call", "Hang up.", {"type": "object", "properties": {}})]
@@ -156,10 +159,10 @@ def warm_up() -> None:
     async def rehearse() -> None:
         for route, name in models.items():
             request = Request(f"{route}/{name}", hello, 16, functions)
-            target = Target(route, "https://warm-up.invalid", DEFAULT_REGION)
             with suppress(Failure):  # only some routes can read that answer
-                await exchange(request, Lacks.NOTHING, target, send)
+                await exchange(request, Lacks.NOTHING, route, send)
         await asyncio.sleep(0.01)  # litellm finishes a call in tasks of its own
 
     tls_context()
     asyncio.run(rehearse())
+    litellm.disable_cache()  # Gemini's route adds a callback to every call as it loads

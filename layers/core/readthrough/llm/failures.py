@@ -53,22 +53,20 @@ class Patience:
     local_try_seconds: float = 400
     silent_tries: int = 2
     broken_tries: int = 6
-    throttled_tries: int = 30
     first_pause: float = 0.2
-    longest_pause: float = 4
-    outage_seconds: float = 180  # how long a model may put every call off before it is given up
+    longest_pause: float = 15
+    outage_seconds: float = 300  # how long a model may put every call off before it is given up
 
     def pause_after(self, failure: Failure, count: int) -> float | None:
         """Seconds to wait after a call's `count`th failure of this kind, or None to give up."""
-        tries = {
-            Kind.THROTTLED: self.throttled_tries,
-            Kind.BROKEN: self.broken_tries,
-            Kind.SILENT: self.silent_tries,
-        }
-        if count >= tries.get(failure.kind, 1):
+        tries = {Kind.BROKEN: self.broken_tries, Kind.SILENT: self.silent_tries}
+        if failure.kind is not Kind.THROTTLED and count >= tries.get(failure.kind, 1):
             return None
-        ceiling = min(self.longest_pause, self.first_pause * 2 ** (count - 1))
-        return failure.retry_after + random.uniform(0, ceiling)
+        if failure.retry_after:
+            return failure.retry_after + random.uniform(0, self.first_pause)
+        return random.uniform(
+            0, min(self.longest_pause, self.first_pause * 2 ** min(count - 1, 20))
+        )
 
 
 def failure_of(status: int, headers: Mapping[str, str], body: str) -> Failure:

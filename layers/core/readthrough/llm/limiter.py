@@ -6,8 +6,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 # A refusal costs one slot and an answer wins this much of one back. So the limit falls only while
-# more than 2 tries in 7 are refused: a real ceiling does that, and stray 429s don't.
-GROWTH = 0.4
+# more than 3 tries in 8 are refused: a real ceiling does that, and stray 429s don't.
+GROWTH = 0.6
 
 
 class Limiter:

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import httpx
 import jwt
 
 from readthrough.domain.chat import Endpoint, ModelError
@@ -46,29 +45,19 @@ def _header(name: str) -> Callable[[Endpoint], Credentials]:
 
 
 @dataclass(frozen=True)
-class Target:
-    route: str  # litellm's name for the wire format
-    base: str
-    region: str
-
-
-@dataclass(frozen=True)
 class Provider:
     default_base: str = ""
-    route: str = COMPATIBLE
+    route: str = COMPATIBLE  # litellm's name for the wire format
     credentials: Callable[[Endpoint], Credentials] = _bearer
 
-    def target(self, endpoint: Endpoint) -> Target:
+    def base(self, endpoint: Endpoint) -> str:
         region = endpoint.region or DEFAULT_REGION
-        try:
-            base = httpx.URL(endpoint.api_base or self.default_base.format(region=region))
-        except (httpx.InvalidURL, UnicodeError):
-            raise ModelError("The provider's api_base is not a URL.") from None
-        return Target(self.route, str(base).rstrip("/"), region)
+        return endpoint.api_base or self.default_base.format(region=region)
 
 
-# litellm's own routes for Groq and Sarvam decide by its table of models what a request may hold,
-# and that table lags behind them. Both speak OpenAI's format, so the provider is left to decide.
+# litellm's own routes for Groq and Sarvam decide what a request may hold by a table of models that
+# lags behind them, and its route for OpenAI calls some models by a client of its own, past the
+# address guard. So all three are spoken to like any other server in OpenAI's format.
 PROVIDERS = {
     "anthropic": Provider("https://api.anthropic.com", "anthropic", _header("x-api-key")),
     "bedrock": Provider("https://bedrock-runtime.{region}.amazonaws.com", "bedrock"),
@@ -77,6 +66,6 @@ PROVIDERS = {
     ),
     "groq": Provider("https://api.groq.com/openai/v1"),
     "livekit": Provider("https://agent-gateway.livekit.cloud/v1", credentials=_livekit),
-    "openai": Provider("https://api.openai.com/v1", "openai"),
+    "openai": Provider("https://api.openai.com/v1"),
     "sarvam": Provider("https://api.sarvam.ai/v1", credentials=_sarvam),
 }

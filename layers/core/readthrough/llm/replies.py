@@ -16,8 +16,8 @@ _USABLE_ID = re.compile(r"[\w-]{1,40}", re.A)
 
 # Fields that a server in OpenAI's format wants back, taken from its own answer...
 _SERVERS_FIELDS = ("extra_content", "reasoning_content", "reasoning_details")
-# ...and those in which litellm carries the signatures of Gemini, Anthropic, Bedrock and OpenAI.
-_LITELLMS_FIELDS = ("thinking_blocks", "reasoning_items")
+# ...and those in which litellm carries the signatures of Anthropic, Bedrock and Gemini.
+_THINKING = "thinking_blocks"
 _SIGNATURES = ("thought_signature", "thought_signatures")
 
 
@@ -78,7 +78,7 @@ def _opaque(parsed: Json, raw: Json) -> Json:
     fields = {name: raw[name] for name in _SERVERS_FIELDS if raw.get(name) is not None}
     if raw:
         return fields
-    fields = {name: parsed[name] for name in _LITELLMS_FIELDS if parsed.get(name)}
+    fields = {_THINKING: parsed[_THINKING]} if parsed.get(_THINKING) else {}
     specific = parsed.get("provider_specific_fields") or {}
     if signatures := {name: specific[name] for name in _SIGNATURES if specific.get(name)}:
         fields["provider_specific_fields"] = signatures
