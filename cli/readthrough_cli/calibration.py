@@ -1,0 +1,132 @@
+"""Measures a judge model against transcripts that have been labelled."""
+
+import json
+import math
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from statistics import NormalDist
+from typing import Literal, Self
+
+from pydantic import BaseModel, Field
+
+from readthrough.domain.fields import OptionalText
+from readthrough.domain.reports import TranscriptReport
+from readthrough.domain.scenarios import Grading
+from readthrough.domain.tools import ToolDefinition
+from readthrough.domain.transcript import Line
+from readthrough_cli import watching
+from readthrough_cli.client import Client
+from readthrough_cli.errors import Mistake, Problem
+from readthrough_cli.folder.source import Places, Source, read_text
+
+Z = NormalDist().inv_cdf(0.975)
+NO_INSTRUCTIONS = "(The agent's instructions are not known.)"
+
+
+class Example(Grading):
+    """A line of the file."""
+
+    id: str | int | None = None
+    label: Literal["pass", "fail"]
+    transcript: list[Line] = Field(min_length=1)
+    instructions: OptionalText = None
+    tools: list[ToolDefinition] = []
+
+    def request(self, judge_model: str) -> dict[str, object]:
+        fields = self.model_dump(mode="json", exclude_unset=True, exclude={"id", "label"})
+        instructions, tools = fields.pop("instructions", None), fields.pop("tools", [])
+        if instructions or tools:
+            agent = {"model": judge_model, "tools": tools}
+            fields["agent"] = agent | {"instructions": instructions or NO_INSTRUCTIONS}
+        return fields | {"judge_model": judge_model}
+
+
+class Judged(BaseModel):
+    id: str
+    label: Literal["pass", "fail"]
+    verdict: Literal["pass", "fail", "error"]
+    reason: str
+    cost_credits: float = 0
+
+
+class Rate(BaseModel):
+    count: int
+    of: int
+    rate: float | None = None
+    interval: tuple[float, float] | None = None  # Wilson's, 95%
+
+    @classmethod
+    def among(cls, hits: list[bool]) -> Self:
+        count, of = sum(hits), len(hits)
+        if not of:
+            return cls(count=0, of=0)
+        centre = (count + Z**2 / 2) / (of + Z**2)
+        margin = Z * math.sqrt(count * (of - count) / of + Z**2 / 4) / (of + Z**2)
+        interval = max(0.0, centre - margin), min(1.0, centre + margin)
+        return cls(count=count, of=of, rate=count / of, interval=interval)
+
+
+class Calibration(BaseModel):
+    judge_model: str
+    agreement: Rate
+    false_passes: Rate  # among those labelled fail
+    false_fails: Rate  # among those labelled pass
+    errors: int  # these are in none of the rates
+    cost_credits: float
+    transcripts: list[Judged]
+
+
+def read_examples(path: Path) -> list[Example]:
+    examples = []
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if not line.strip():
+            continue
+        place = f"{path}:{number}"
+        try:
+            example = Source(json.loads(line), Places({"": place})).parse(Example)
+        except json.JSONDecodeError as error:
+            raise Mistake(f"{place}: {error.msg}. Write one JSON object on each line.") from None
+        example.id = f"line {number}" if example.id is None else example.id
+        examples.append(example)
+    if not examples:
+        raise Mistake(f"{path}: It holds no transcripts.")
+    return examples
+
+
+def measure(client: Client, examples: list[Example], model: str, at_once: int) -> Calibration:
+    judged: list[Judged] = []
+    with (
+        watching.stop_requests() as stop,
+        watching.progress(f"Judging with {model}") as update,
+        ThreadPoolExecutor(at_once) as pool,
+    ):
+        for each in pool.map(lambda example: _judge(client, example, model, stop), examples):
+            judged.append(each)
+            update(len(judged), len(examples))
+    decided = [each for each in judged if each.verdict != "error"]
+    return Calibration(
+        judge_model=model,
+        agreement=Rate.among([each.verdict == each.label for each in decided]),
+        false_passes=Rate.among([e.verdict == "pass" for e in decided if e.label == "fail"]),
+        false_fails=Rate.among([e.verdict == "fail" for e in decided if e.label == "pass"]),
+        errors=len(judged) - len(decided),
+        cost_credits=round(sum(each.cost_credits for each in judged), 6),
+        transcripts=judged,
+    )
+
+
+def _judge(client: Client, example: Example, model: str, stop: threading.Event) -> Judged:
+    judged = Judged(id=str(example.id), label=example.label, verdict="error", reason="Cancelled.")
+    if stop.is_set():
+        return judged
+    try:
+        answer = client.post("/transcripts/judge", example.request(model))
+        report = TranscriptReport.model_validate(watching.job_result(client, answer, stop))
+    except Problem as problem:
+        judged.reason = str(problem)
+        return judged
+    judged.verdict = "pass" if report.passed else "fail" if report.cause == "agent" else "error"
+    reasons = [v.reasoning or "" for v in report.verdicts.values() if v.verdict == judged.verdict]
+    judged.reason, judged.cost_credits = report.error or " ".join(reasons), report.cost_credits
+    return judged

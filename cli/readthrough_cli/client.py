@@ -1,0 +1,110 @@
+"""The service's HTTP API."""
+
+import json
+import random
+import time
+import uuid
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+
+from readthrough_cli.errors import Problem, Refused
+
+TIMEOUT = httpx.Timeout(60, connect=10)
+PATIENCE_SECONDS = 60  # with a service that has answered before
+FIRST_PAUSE_SECONDS = 0.1
+LONGEST_PAUSE_SECONDS = 5
+FIRST_CONTACT_TRIES = 3
+LOOPBACK = {"127.0.0.1", "localhost", "::1"}
+
+
+def route(*segments: object) -> str:
+    """A path in which each segment stays one segment, whatever it holds."""
+    return "".join("/" + quote(str(part), safe="").replace("..", "%2E%2E") for part in segments)
+
+
+class Client:
+    def __init__(self, url: str, api_key: str) -> None:
+        self.url = url.rstrip("/")
+        self._has_answered = False
+        self._http = httpx.Client(
+            headers={"X-API-KEY": api_key},
+            timeout=TIMEOUT,
+            trust_env=httpx.URL(url).host not in LOOPBACK,  # a proxy cannot reach our loopback
+        )
+
+    def close(self) -> None:
+        self._http.close()
+
+    def get(self, path: str, **query: object) -> Any:
+        given = {name: str(value) for name, value in query.items() if value is not None}
+        return self._send("GET", path, params=given or None)
+
+    def find(self, path: str) -> Any:
+        """None when there is no such thing."""
+        try:
+            return self.get(path)
+        except Refused as refusal:
+            if refusal.status != httpx.codes.NOT_FOUND:
+                raise
+            return None
+
+    def items(self, path: str, **query: object) -> Iterator[Any]:
+        cursor = None
+        while True:
+            page = self.get(path, cursor=cursor, **query)
+            yield from page["data"]
+            if not (cursor := page.get("next_cursor")):
+                return
+
+    def put(self, path: str, body: object) -> Any:
+        return self._send("PUT", path, json=body)
+
+    def post(self, path: str, body: object) -> Any:
+        """The key makes it safe to send again: the service does the work once."""
+        return self._send("POST", path, json=body, headers={"Idempotency-Key": str(uuid.uuid4())})
+
+    def delete(self, path: str) -> None:
+        self._send("DELETE", path)
+
+    def _send(self, method: str, path: str, **options: Any) -> Any:
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        tries = 0
+        while True:
+            tries += 1
+            pause = min(FIRST_PAUSE_SECONDS * 2**tries, LONGEST_PAUSE_SECONDS) * random.random()
+            try:
+                response = self._http.request(method, self.url + path, **options)
+            except httpx.TransportError as error:
+                problem = Problem(f"Cannot reach {self.url}: {error or type(error).__name__}")
+                if not self._has_answered and tries >= FIRST_CONTACT_TRIES:
+                    raise problem from error
+            else:
+                self._has_answered = True
+                if response.is_success:
+                    return self._body(response)
+                problem = self._refusal(response)
+                if not (response.is_server_error or response.status_code == 429):
+                    raise problem
+                asked = response.headers.get("Retry-After", "")
+                pause += int(asked) if asked.isdecimal() else 0
+            if time.monotonic() + pause > deadline:
+                raise problem
+            time.sleep(pause)
+
+    def _body(self, response: httpx.Response) -> Any:
+        try:
+            return response.json() if response.status_code != httpx.codes.NO_CONTENT else None
+        except ValueError:
+            raise Problem(f"{self.url} does not answer in JSON. Check READTHROUGH_URL.") from None
+
+    def _refusal(self, response: httpx.Response) -> Refused:
+        status = response.status_code
+        try:
+            error = json.loads(response.content)["error"]
+            return Refused(status, error["code"], error["message"], error.get("field"))
+        except (ValueError, KeyError, TypeError):  # it is a gateway's answer, not the service's
+            said = f"{status} {response.reason_phrase}: {response.text[:200]}"
+            return Refused(status, "http_error", f"{self.url} answered {said}")

@@ -1,0 +1,89 @@
+"""Commands that run and set up the service."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from readthrough_cli.commands.options import DataDir, Json
+
+PORT = 8765
+
+Stack = Annotated[str | None, Option(metavar="NAME", help="A stack on AWS, by your credentials.")]
+
+
+def serve(
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any that is free.")] = PORT,
+    data_dir: DataDir = None,
+    as_json: Json = False,
+) -> None:
+    """Run the whole service on this machine, until Ctrl-C."""
+    import contextlib
+    import json
+
+    from readthrough_cli import hosting, settings, terminal
+    from readthrough_cli.errors import Problem
+
+    data_dir = settings.data_dir(data_dir)
+    terminal.note(f"Starting the local stack in {data_dir}", "dim")
+    with contextlib.suppress(KeyboardInterrupt), hosting.serve(data_dir, port) as stack:
+        access = {"url": stack.url, "api_key": stack.api_key, "workspace_id": stack.workspace_id}
+        lines = f"{settings.URL}={stack.url}\n{settings.API_KEY}={stack.api_key}"
+        print(json.dumps(access) if as_json else lines, flush=True)
+        terminal.note(f"The dashboard is at {stack.url}/ui. Stop with Ctrl-C.", "dim")
+        stack.wait()
+        raise Problem(f"The local stack stopped. Its log is in {data_dir}.")
+
+
+def provider(
+    name: Annotated[str, Argument(metavar="NAME", help="Such as gemini or openai.")],
+    as_json: Json = False,
+) -> None:
+    """Copy a provider's key from the environment to the workspace."""
+    from readthrough_cli import service, settings, terminal
+
+    if not settings.provider_settings(name):
+        raise service.no_access(name)
+    with service.connect() as client:
+        service.set_up(client, name)
+    terminal.answer(as_json, {"name": name}, f"The workspace can now use {name}'s models.")
+
+
+def download(as_json: Json = False) -> None:
+    """Download the embedded model now, not when it is first used."""
+    from readthrough_cli import terminal
+    from readthrough_cli.local import embedded
+
+    path = embedded.prepare()
+    found = {"model": embedded.MODEL_NAME, "file": path}
+    terminal.answer(as_json, found, f"{embedded.MODEL_NAME} is in {path}")
+
+
+def create_workspace(
+    name: Annotated[str, Argument(metavar="NAME")],
+    credits: Annotated[str, Option(metavar="N", help="To start with.")] = "0",
+    stack: Stack = None,
+    data_dir: DataDir = None,
+    as_json: Json = True,
+) -> None:
+    """Create a workspace, and print its id and API key."""
+    from readthrough_cli import administration, terminal
+
+    event = {"command": "create-workspace", "name": name, "credits": credits}
+    terminal.answer(True, administration.invoke(stack, data_dir, event))
+
+
+def grant(
+    workspace_id: Annotated[str, Argument(metavar="WORKSPACE_ID")],
+    credits: Annotated[str, Argument(metavar="N")],
+    stack: Stack = None,
+    data_dir: DataDir = None,
+    as_json: Json = True,
+) -> None:
+    """Add credits to a workspace, and print its balance."""
+    import uuid
+
+    from readthrough_cli import administration, terminal
+
+    event = {"command": "grant", "workspace_id": workspace_id, "credits": credits}
+    event["grant_id"] = uuid.uuid4().hex  # a retry then grants nothing more
+    terminal.answer(True, administration.invoke(stack, data_dir, event))

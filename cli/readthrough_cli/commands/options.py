@@ -1,0 +1,41 @@
+"""The arguments, options and exit statuses that commands share."""
+
+from enum import IntEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, BadParameter, Option
+
+
+class Status(IntEnum):
+    OK = 0
+    FAILED = 1  # the command worked, and the news is bad
+    TROUBLE = 2
+
+
+def _model_name(value: str | None) -> str | None:
+    if value is not None and not all(value.partition("/")):
+        raise BadParameter("Write a model as provider/name, such as gemini/gemini-2.5-flash.")
+    return value
+
+
+def model_option(purpose: str) -> object:
+    return Option(metavar="PROVIDER/NAME", help=purpose, callback=_model_name)
+
+
+def _report(kind: str) -> object:
+    return Option(metavar="FILE", help=f"Also write {kind}.", dir_okay=False, writable=True)
+
+
+Folder = Annotated[Path, Argument(metavar="FOLDER", help="The folder that holds agent.yaml.")]
+Run = Annotated[str, Argument(metavar="RUN", help="A run's id, or 'last'.")]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Model = Annotated[str | None, model_option("Stands in for the model of each agent in the folder.")]
+JudgeModel = Annotated[str | None, model_option("The model that judges.")]
+SimulatorModel = Annotated[str | None, model_option("The model that plays the caller.")]
+Junit = Annotated[Path | None, _report("JUnit XML")]
+Html = Annotated[Path | None, _report("a report in one HTML file")]
+Markdown = Annotated[Path | None, _report("a summary for a pull request")]
+DataDir = Annotated[
+    Path | None, Option(metavar="D", help="Where the local stack keeps its data.", file_okay=False)
+]

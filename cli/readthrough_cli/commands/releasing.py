@@ -1,0 +1,86 @@
+"""Commands that store a draft and publish it."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from readthrough_cli.commands import options
+from readthrough_cli.commands.options import Folder, Json, Status
+
+
+def push(
+    folder: Folder,
+    run: Annotated[bool, Option("--run", help="Then test it, for the release check.")] = False,
+    model: options.Model = None,
+    judge_model: options.JudgeModel = None,
+    simulator_model: options.SimulatorModel = None,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace other agents with the ids under handoffs/.")
+    ] = False,
+    junit: options.Junit = None,
+    html: options.Html = None,
+    markdown: options.Markdown = None,
+    as_json: Json = False,
+) -> Status:
+    """Make the stored draft and suite equal to a folder.
+
+    With --run it exits as run does.
+    """
+    from readthrough_cli import pushing, service, terminal, watching
+    from readthrough_cli.client import route
+    from readthrough_cli.errors import Problem
+    from readthrough_cli.folder.loader import has_suite, load_cast, load_script
+    from readthrough_cli.reports.delivery import Delivery
+
+    if not run and (junit or html or markdown):
+        raise Problem("A report needs a run. Add --run.")
+    cast, script = load_cast(folder, model), None
+    if run or has_suite(folder):
+        script = load_script(folder).played_with(simulator_model, judge_model)
+    delivery = Delivery(as_json, junit, html, markdown)
+    with service.connect([*cast.models, *script.models] if script and run else []) as client:
+        pushed = pushing.push(client, cast, script, overwrite=overwrite)
+        suite = f" and suite {pushed.suite_id}" if script else ""
+        message = f"Pushed agent {pushed.agent_id}{suite}. Fingerprint: {pushed.fingerprint}"
+        if not (script and run):
+            terminal.answer(as_json, pushed, message)
+            return Status.OK
+        terminal.note(message)
+        path = route("agent-test-suites", pushed.suite_id, "runs")
+        with script.places.blamed():
+            report = watching.play(client, path, pushed.model_dump(exclude={"suite_id"}))
+    return delivery.send(report)
+
+
+def publish(
+    agent_id: Annotated[str, Argument(metavar="AGENT_ID", help="As push printed it.")],
+    fingerprint: Annotated[str | None, Option(help="Refuse if the draft is another.")] = None,
+    force: Annotated[
+        bool, Option("--force", help="Waive the release check. The version records that.")
+    ] = False,
+    as_json: Json = False,
+) -> Status:
+    """Freeze the stored draft, if it passes the release check.
+
+    Exits 1 when it is refused.
+    """
+    import httpx
+
+    from readthrough_cli import service, terminal
+    from readthrough_cli.client import route
+    from readthrough_cli.errors import Refused
+
+    body = {"fingerprint": fingerprint, "require_passing": not force}
+    with service.connect() as client:
+        try:
+            version = client.post(route("agents", agent_id, "publish"), body)
+        except Refused as refusal:
+            if refusal.status != httpx.codes.CONFLICT:
+                raise
+            error = {"code": refusal.code, "message": str(refusal)}
+            terminal.answer(as_json, {"error": error}, f"Not published. {refusal}")
+            return Status.FAILED
+    waived = ", with the release check waived" if version["waived"] else ""
+    message = f"Published {agent_id} as version {version['version']}{waived}."
+    terminal.answer(as_json, version, message)
+    return Status.OK

@@ -1,0 +1,132 @@
+"""Commands that test."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from readthrough_cli.commands import options
+from readthrough_cli.commands.options import Folder, Json, Status
+
+
+def run(
+    folder: Folder,
+    model: options.Model = None,
+    judge_model: options.JudgeModel = None,
+    simulator_model: options.SimulatorModel = None,
+    label: Annotated[list[str] | None, Option(help="Only this scenario. Repeatable.")] = None,
+    tag: Annotated[list[str] | None, Option(help="Only those with this tag. Repeatable.")] = None,
+    failed_in: Annotated[
+        str | None, Option(metavar="RUN", help="Only those that did not pass in that run.")
+    ] = None,
+    baseline: Annotated[str | None, Option(metavar="RUN", help="Compare with that run.")] = None,
+    junit: options.Junit = None,
+    html: options.Html = None,
+    markdown: options.Markdown = None,
+    as_json: Json = False,
+) -> Status:
+    """Play a folder's suite against its agent.
+
+    Exits 0 when every scenario passed, 1 when the agent failed one, and 2 for anything else.
+    """
+    from readthrough_cli import history, service, watching
+    from readthrough_cli.folder.loader import inline_run, load_cast, load_script
+    from readthrough_cli.reports.delivery import Delivery
+
+    cast = load_cast(folder, model)
+    script = load_script(folder).played_with(simulator_model, judge_model)
+    body, places = inline_run(cast, script)
+    delivery = Delivery(as_json, junit, html, markdown)
+    with service.connect([*cast.models, *script.models]) as client, places.blamed():
+        baseline = baseline and history.resolve(client, baseline, cast.main.id)
+        failed_in = failed_in and history.resolve(client, failed_in, cast.main.id)
+        selection = {"labels": label, "tags": tag, "failed_in": failed_in}
+        body |= {name: value for name, value in selection.items() if value}
+        report = watching.play(client, "/agent-test-runs", body)
+        comparison = history.compare(client, report.id, baseline) if baseline else None
+    return delivery.send(report, comparison)
+
+
+def rejudge(
+    run: options.Run,
+    folder: Annotated[
+        Path | None,
+        Argument(metavar="[FOLDER]", help="Judge by its suite. Needed unless the suite is stored."),
+    ] = None,
+    judge_model: options.JudgeModel = None,
+    junit: options.Junit = None,
+    html: options.Html = None,
+    markdown: options.Markdown = None,
+    as_json: Json = False,
+) -> Status:
+    """Judge a run's transcripts again, with no new calls.
+
+    Exits as run does.
+    """
+    from readthrough_cli import history, service, watching
+    from readthrough_cli.client import route
+    from readthrough_cli.folder.loader import load_script
+    from readthrough_cli.folder.source import Places
+    from readthrough_cli.reports.delivery import Delivery
+
+    body: dict[str, object] = {"judge_model": judge_model}
+    places = Places()
+    if folder:
+        script = load_script(folder)
+        body["suite"], places = script.fields, script.places.moved("", "suite")
+        judge_model = judge_model or script.file.config.judge_model
+    delivery = Delivery(as_json, junit, html, markdown)
+    with service.connect([judge_model]) as client, places.blamed():
+        path = route(watching.RUNS, history.resolve(client, run), "rejudge")
+        report = watching.play(client, path, body)
+    return delivery.send(report)
+
+
+def strength(
+    folder: Folder,
+    model: options.Model = None,
+    judge_model: options.JudgeModel = None,
+    simulator_model: options.SimulatorModel = None,
+    as_json: Json = False,
+) -> Status:
+    """List the scenarios that a broken agent would also pass.
+
+    Exits 1 when there are any, and 2 when an error left one undecided.
+    """
+    from readthrough.domain.reports import StrengthReport
+    from readthrough_cli import service, terminal, watching
+    from readthrough_cli.folder.loader import inline_run, load_cast, load_script
+    from readthrough_cli.reports import screen
+
+    cast = load_cast(folder, model)
+    script = load_script(folder).played_with(simulator_model, judge_model)
+    body, places = inline_run(cast, script)
+    with service.connect([*cast.models, *script.models]) as client, places.blamed():
+        result = watching.work(client, "Playing broken agents", "/agent-test-strength", body)
+    report = StrengthReport.model_validate(result)
+    terminal.answer(as_json, report, *screen.strength(report))
+    if report.weak_scenarios:
+        return Status.FAILED
+    return Status.TROUBLE if report.undecided_scenarios else Status.OK
+
+
+def calibrate(
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="Labelled transcripts, as JSON Lines.", dir_okay=False)
+    ],
+    judge_model: Annotated[str, options.model_option("The model to measure.")],
+    concurrency: Annotated[int, Option(min=1, max=32, help="Transcripts judged at once.")] = 4,
+    as_json: Json = False,
+) -> Status:
+    """Measure how well a judge model agrees with your labels.
+
+    Exits 2 when a transcript got no verdict.
+    """
+    from readthrough_cli import calibration, service, terminal
+    from readthrough_cli.reports import screen
+
+    examples = calibration.read_examples(file)
+    with service.connect([judge_model]) as client:
+        report = calibration.measure(client, examples, judge_model, concurrency)
+    terminal.answer(as_json, report, *screen.calibration(report))
+    return Status.TROUBLE if report.errors else Status.OK

@@ -1,0 +1,1 @@
+"""An agent and its suite as files. docs/folder.md describes them."""

@@ -1,0 +1,30 @@
+"""The scenarios of LiveKit's scenarios.yaml. Its agents are code, so they have no export."""
+
+from readthrough_cli.folder.loader import Json
+from readthrough_cli.importers.haul import Haul, Reader, expectations
+
+
+def _scenario(scenario: Json, haul: Haul) -> None:
+    label, userdata = scenario.get("label", "LiveKit scenario"), scenario.get("userdata", {})
+    tags = scenario.get("tags", [])
+    if lost := sorted(userdata.keys() - {"now"}):
+        haul.note(
+            f"The userdata of '{label}' ({', '.join(lost)}) is left out, with any check that "
+            "your code made on it. Write it as mocks and checks."
+        )
+    haul.add_test(
+        label,
+        lambda: {
+            "instructions": scenario["instructions"],
+            "agent_expectations": expectations([scenario.get("agent_expectations", "")]),
+            "tags": [f"{k}:{v}" for k, v in tags.items()] if isinstance(tags, dict) else tags,
+            "now": userdata.get("now"),
+        },
+    )
+
+
+def _is_scenario(export: Json) -> object:
+    return "instructions" in export and export.keys() & {"label", "agent_expectations"}
+
+
+READERS = [Reader("test", "LiveKit", _is_scenario, _scenario)]

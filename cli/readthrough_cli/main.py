@@ -1,0 +1,107 @@
+"""The `readthrough` command."""
+
+import functools
+import io
+import signal
+import sys
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from typer import Exit, Option, Typer
+
+from readthrough_cli.commands import authoring, looking, operating, releasing, testing
+from readthrough_cli.commands.options import Status
+from readthrough_cli.errors import Problem
+
+Command = Callable[..., Status | None]
+
+
+def _group(purpose: str, *commands: Command) -> Typer:
+    group = Typer(help=purpose, no_args_is_help=True, rich_markup_mode=None)
+    for command in commands:
+        group.command(command.__name__.strip("_").replace("_", "-"))(_guarded(command))
+    return group
+
+
+def _guarded(command: Command) -> Command:
+    """Whatever goes wrong exits 2, since 1 would tell a CI system that the agent failed."""
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        try:
+            status = command(**arguments) or Status.OK
+        except (Exception, KeyboardInterrupt) as error:
+            _report(error, arguments["as_json"])
+            status = Status.TROUBLE
+        raise Exit(int(status))
+
+    return run
+
+
+def _report(error: BaseException, as_json: bool) -> None:
+    import contextlib
+    import traceback
+
+    from readthrough_cli import terminal
+
+    code, message = "problem", str(error)
+    if isinstance(error, Problem):
+        code = error.code
+    elif isinstance(error, KeyboardInterrupt):
+        code, message = "interrupted", "Interrupted."
+    elif isinstance(error, BrokenPipeError):  # the reader has seen enough
+        return
+    elif isinstance(error, OSError) and error.filename:
+        message = f"{error.filename}: {error.strerror}."
+    else:
+        code, message = "crash", f"Readthrough crashed: {error!r}"
+        terminal.note("".join(traceback.format_exception(error)), "dim")
+    with contextlib.suppress(OSError):
+        terminal.note(message, "red")
+        if as_json:
+            terminal.answer(True, {"error": {"code": code, "message": message}})
+
+
+app = _group(
+    "Test a voice or chat agent in text before it takes a live call.",
+    authoring.init,
+    authoring.import_,
+    authoring.generate,
+    testing.run,
+    looking.runs,
+    looking.show,
+    looking.cancel,
+    looking.compare,
+    testing.rejudge,
+    testing.strength,
+    testing.calibrate,
+    releasing.push,
+    releasing.publish,
+    looking.credits,
+    operating.provider,
+    authoring.schema,
+    operating.serve,
+)
+app.add_typer(_group("The embedded model.", operating.download), name="model")
+app.add_typer(
+    _group("The operator's commands.", operating.create_workspace, operating.grant), name="admin"
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(version("readthrough"))
+        raise Exit
+
+
+@app.callback()
+def _start(
+    version: Annotated[
+        bool, Option("--version", help="Print the version and exit.", callback=_print_version)
+    ] = False,
+) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a console without Unicode

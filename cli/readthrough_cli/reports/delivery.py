@@ -1,0 +1,41 @@
+"""Hands over a finished run: on the screen, in files, and as an exit status."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from readthrough.domain.reports import RunReport
+from readthrough.domain.statistics import Comparison
+from readthrough_cli import terminal
+from readthrough_cli.commands.options import Status
+from readthrough_cli.reports import junit, markdown, screen
+
+
+@dataclass(frozen=True)
+class Delivery:
+    as_json: bool
+    junit: Path | None = None
+    html: Path | None = None
+    markdown: Path | None = None
+
+    def __post_init__(self) -> None:
+        """A folder that cannot be made is found before anything is spent."""
+        for path in filter(None, [self.junit, self.html, self.markdown]):
+            path.parent.mkdir(parents=True, exist_ok=True)
+
+    def send(self, run: RunReport, comparison: Comparison | None = None) -> Status:
+        data, readable = run.model_dump(mode="json"), list(screen.run(run))
+        if comparison:
+            data["comparison"] = comparison
+            readable += ["", *screen.comparison(comparison)]
+        terminal.answer(self.as_json, data, *readable)
+        if self.junit:
+            self.junit.write_text(junit.render(run), encoding="utf-8")
+        if self.markdown:
+            self.markdown.write_text(markdown.render(run, comparison), encoding="utf-8")
+        if self.html:
+            from readthrough.ui import report
+
+            self.html.write_text(report.render(run), encoding="utf-8")
+        if any(result.cause == "agent" for result in run.results):
+            return Status.FAILED
+        return Status.OK if run.status == "passed" else Status.TROUBLE

@@ -1,0 +1,49 @@
+"""JUnit XML. The agent's failures are failures, and all else that did not pass is an error."""
+
+from xml.etree import ElementTree
+
+from readthrough.domain.reports import ResultReport, RunReport
+from readthrough_cli.reports import wording
+from readthrough_cli.terminal import one_line, printable
+
+
+def render(run: RunReport) -> str:
+    name = run.suite_name or run.agent_id
+    root = ElementTree.Element("testsuites")
+    started = run.created_at.strftime("%Y-%m-%dT%H:%M:%S")
+    suite = _add(root, "testsuite", name=name, timestamp=started)
+    properties = _add(suite, "properties")
+    for field in ("id", "status", "fingerprint", "pass_rate", "cost_credits"):
+        _add(properties, "property", name=field, value=getattr(run, field))
+    for result in run.results:
+        case = _add(suite, "testcase", classname=run.agent_id, name=result.scenario_label)
+        _explain(case, result)
+    # Without this, a run that was cut short would read as all green.
+    if run.error or (run.status != "passed" and all(result.passed for result in run.results)):
+        case = _add(suite, "testcase", classname=run.agent_id, name="The run finished")
+        _add(case, "error", message=run.error.message if run.error else f"It is {run.status}.")
+    seconds = ((run.finished_at or run.created_at) - run.created_at).total_seconds()
+    for element in (root, suite):
+        for total, tag in ("tests", "testcase"), ("failures", "failure"), ("errors", "error"):
+            element.set(total, str(len(suite.findall(f".//{tag}"))))
+        element.set("time", f"{seconds:.3f}")
+    ElementTree.indent(root)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
+
+
+def _explain(case: ElementTree.Element, result: ResultReport) -> None:
+    if not result.passed:
+        reasons = [trouble] if (trouble := wording.trouble(result)) else []
+        for name, verdict in wording.faults(result).items():
+            reasons += [f"{name}: {verdict.reasoning}"]
+            reasons += [f"  {line}" for line in wording.quoted(wording.cited(result, verdict))]
+        reasons += filter(None, [wording.repeats(result)])
+        tag = "failure" if wording.outcome(result) == "fail" else "error"
+        element = _add(case, tag, type=result.cause, message=next(iter(reasons), "No verdict."))
+        element.text = printable("\n".join(reasons))
+    transcript = wording.quoted(list(enumerate(result.transcript or [])))
+    _add(case, "system-out").text = printable("\n".join(transcript))
+
+
+def _add(parent: ElementTree.Element, tag: str, **values: object) -> ElementTree.Element:
+    return ElementTree.SubElement(parent, tag, {k: one_line(v) for k, v in values.items()})

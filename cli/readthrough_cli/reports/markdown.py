@@ -1,0 +1,72 @@
+"""A summary for a pull request."""
+
+import re
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+
+from readthrough.domain.reports import ResultReport, RunReport
+from readthrough.domain.statistics import Comparison
+from readthrough_cli.reports import wording
+from readthrough_cli.terminal import one_line
+
+MARKS = {"pass": "✅ pass", "fail": "❌ fail", "error": "⚠️ error"}
+MOST_CHARACTERS = 60_000  # a comment on GitHub holds 65,536
+LINE_CHARACTERS = 500
+
+
+def render(run: RunReport, comparison: Comparison | None = None) -> str:
+    blocks = [f"## Readthrough: {_code(run.agent_id)} {run.status}", wording.totals(run)]
+    if run.error:
+        blocks += [f"The run stopped: {_code(run.error.message)}"]
+    blocks += filter(None, [wording.reliability(run)])
+    if comparison:
+        blocks += [f"Against the baseline. {wording.compared(comparison)}"]
+        if changes := wording.changes(comparison):
+            rows = [(_cell(label), *rest) for label, *rest in changes]
+            blocks += [_table(wording.CHANGE_HEADINGS, rows)]
+    if run.results:
+        blocks += [_table(("Scenario", "Result", "Attempts passed"), map(_row, run.results))]
+    blocks += ["\n\n".join(_details(result)) for result in run.results if not result.passed]
+    kept, room = [], MOST_CHARACTERS
+    for block in blocks:
+        if (room := room - len(block) - 2) > 0:
+            kept.append(block)
+    rest = "The rest is left out. " if room <= 0 else ""
+    return "\n\n".join([*kept, f"{rest}See it all with {_code(f'readthrough show {run.id}')}.\n"])
+
+
+def _row(result: ResultReport) -> tuple[str, str, str]:
+    passed = wording.share(sum(each.passed for each in result.attempts), len(result.attempts))
+    mark = MARKS[wording.outcome(result)]
+    return _cell(result.scenario_label), f"{mark} (flaky)" if result.flaky else mark, passed
+
+
+def _details(result: ResultReport) -> Iterator[str]:
+    yield f"### {_code(result.scenario_label)}"
+    lines = _wrapped(trouble, "") if (trouble := wording.trouble(result)) else []
+    for name, verdict in wording.faults(result).items():
+        lines += _wrapped(f"{name}: {verdict.reasoning}", "")
+        for line in wording.quoted(wording.cited(result, verdict)):
+            lines += _wrapped(line, "  ")
+    yield textwrap.indent("\n".join(lines), "    ")  # a code block that nothing in it can close
+
+
+def _wrapped(text: str, indent: str) -> list[str]:
+    return textwrap.wrap(
+        one_line(text)[:LINE_CHARACTERS], 100, initial_indent=indent, subsequent_indent=indent
+    )
+
+
+def _code(text: str) -> str:
+    """In a code span, text is no markup, no link and no mention of anybody."""
+    text = one_line(text)
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
+
+
+def _cell(text: str) -> str:
+    return re.sub(r"(\\*)\|", r"\1\1\\|", _code(text))
+
+
+def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in [headings, ["---"] * len(headings), *rows])

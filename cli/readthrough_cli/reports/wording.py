@@ -1,0 +1,127 @@
+"""The words that every report shares."""
+
+import json
+
+from readthrough.domain.attempts import Cause, Verdict
+from readthrough.domain.reports import AttemptBrief, AttemptReport, ResultReport, RunSummary
+from readthrough.domain.statistics import Comparison, ScenarioChange
+from readthrough.domain.transcript import Line, ToolCall
+
+CAUSES: dict[Cause, str] = {
+    "agent": "the agent failed",
+    "credits": "out of credits",
+    "mock": "no mock matched",
+    "simulator": "the simulated caller spoiled the call",
+    "judge": "a judge gave no verdict",
+    "provider": "the model's provider failed",
+    "internal": "Readthrough failed",
+}
+COMPARISONS = {
+    "regressed": "Regressed",
+    "improved": "Improved",
+    "no_evidence": "No evidence of a change",
+}
+
+
+def outcome(attempt: AttemptBrief) -> str:
+    """Only the agent can fail. What else keeps it from passing is an error."""
+    return "pass" if attempt.passed else "fail" if attempt.cause == "agent" else "error"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def credits(amount: float) -> str:
+    return f"{amount:,.6f}".rstrip("0").rstrip(".")
+
+
+def share(part: int, whole: int) -> str:
+    return f"{part} of {whole}"
+
+
+def totals(run: RunSummary) -> str:
+    passed = share(run.passed_scenarios, run.total_scenarios)
+    cost = credits(run.cost_credits)
+    return f"{passed} scenarios passed (pass rate {run.pass_rate:.0%}). Cost: {cost} credits."
+
+
+def reliability(run: RunSummary) -> str | None:
+    chances = [f"pass^{k} {chance:.2f}" for k, chance in sorted(run.pass_hat_k.items())]
+    return f"Chance that k attempts all pass: {', '.join(chances)}" if len(chances) > 1 else None
+
+
+def repeats(result: ResultReport) -> str | None:
+    if len(result.attempts) < 2:
+        return None
+    passed = share(sum(attempt.passed for attempt in result.attempts), len(result.attempts))
+    flaky = "flaky: " if result.flaky else ""
+    return f"{flaky}{passed} attempts passed; attempt {result.number} is shown"
+
+
+def trouble(attempt: AttemptReport) -> str | None:
+    """What happened, when no verdict tells it."""
+    if not (attempt.cause and attempt.error):
+        return None
+    return f"cause {attempt.cause} ({CAUSES[attempt.cause]}): {attempt.error}"
+
+
+def faults(attempt: AttemptReport) -> dict[str, Verdict]:
+    return {name: v for name, v in attempt.verdicts.items() if v.verdict != "pass"}
+
+
+def cited(attempt: AttemptReport, verdict: Verdict) -> list[tuple[int, Line]]:
+    return [(at, line) for at, line in enumerate(attempt.transcript or []) if at in verdict.lines]
+
+
+def speaker(line: Line) -> str:
+    name = "caller" if line.speaker == "user" else line.agent_id or "agent"
+    return f"{name} (scripted)" if line.scripted else name
+
+
+def call(made: ToolCall) -> str:
+    arguments, result = (json.dumps(v, ensure_ascii=False) for v in (made.arguments, made.result))
+    answer = f"error: {made.error}" if made.error else result
+    return f"{made.name}({arguments}) -> {answer} [{made.source}]"
+
+
+def events(line: Line) -> list[str | ToolCall]:
+    """A line's speech and its tool calls, in the order that they happened."""
+    parts: list[str | ToolCall] = []
+    spoken = 0
+    for made in line.tool_calls:
+        parts += [line.text[spoken : made.offset].strip(), made]
+        spoken = max(spoken, made.offset)
+    return [part for part in [*parts, line.text[spoken:].strip()] if part] or [""]
+
+
+def quoted(lines: list[tuple[int, Line]]) -> list[str]:
+    return [
+        f"[{at}] {speaker(line)}" + (f": {e}" if isinstance(e, str) else f" calls {call(e)}")
+        for at, line in lines
+        for e in events(line)
+    ]
+
+
+def compared(comparison: Comparison) -> str:
+    if not comparison.paired_scenarios:
+        return "Nothing to compare: no scenario has a verdict in both runs."
+    low, high = (f"{100 * end:+.0f}" for end in comparison.interval)
+    return (
+        f"{COMPARISONS[comparison.verdict]}: the pass rate moved by "
+        f"{100 * comparison.difference:+.0f} points (95% interval {low} to {high}, "
+        f"p = {comparison.p_value:.3f}) over {count(comparison.paired_scenarios, 'scenario')}."
+    )
+
+
+CHANGE_HEADINGS = ("Scenario", "Change", "Baseline", "This run")
+
+
+def changes(comparison: Comparison) -> list[tuple[str, str, str, str]]:
+    return [_change(each) for each in comparison.scenarios if each.change != "unchanged"]
+
+
+def _change(each: ScenarioChange) -> tuple[str, str, str, str]:
+    before = share(each.baseline_passes, each.baseline_attempts)
+    after = share(each.passes, each.attempts)
+    return each.scenario_label, each.change.replace("_", " "), before, after

@@ -1,0 +1,66 @@
+"""Finds the service that a command talks to, and gives it access to models."""
+
+import contextlib
+import re
+from collections.abc import Iterable, Iterator
+
+from readthrough.domain.providers import HOSTED, LOCAL, provider_of
+from readthrough_cli import settings
+from readthrough_cli.client import Client, route
+from readthrough_cli.errors import Problem
+
+
+@contextlib.contextmanager
+def connect(models: Iterable[str | None] = ()) -> Iterator[Client]:
+    """The service in READTHROUGH_URL, or else the local stack with `models` made ready."""
+    with contextlib.ExitStack() as closer:
+        if settings.variable(settings.URL):
+            yield closer.enter_context(contextlib.closing(_named_service()))
+            return
+        data_dir = settings.data_dir()
+        from readthrough_cli import hosting
+        from readthrough_cli.local import embedded
+
+        providers = {provider_of(model) for model in models if model}
+        if LOCAL in providers:
+            embedded.prepare()
+        access = closer.enter_context(hosting.borrow(data_dir))
+        client = closer.enter_context(contextlib.closing(Client(access.url, access.api_key)))
+        for provider in sorted(providers - {LOCAL}):
+            if not (set_up(client, provider) or _is_set_up(client, provider)):
+                raise no_access(provider)
+        yield client
+
+
+def set_up(client: Client, provider: str) -> bool:
+    """Copies the provider's settings from the environment, if it has any."""
+    if found := settings.provider_settings(provider):
+        client.put(route("providers", provider), found.model_dump())
+    return bool(found)
+
+
+def no_access(provider: str) -> Problem:
+    names = settings.provider_variables(provider)
+    key, base = names["api_key"][0], names["api_base"][0]
+    if provider in HOSTED:
+        return Problem(
+            f"Set {key} to use {provider}'s models, or name another with --model. "
+            "For a first try without a key: --model local/smollm2"
+        )
+    return Problem(
+        f"'{provider}' is none of {', '.join(sorted({*HOSTED, LOCAL}))}. "
+        f"If it is a server in OpenAI's format, set {base} and {key}."
+    )
+
+
+def _is_set_up(client: Client, provider: str) -> bool:
+    return any(stored["name"] == provider for stored in client.items("/providers"))
+
+
+def _named_service() -> Client:
+    url, key = settings.variable(settings.URL), settings.variable(settings.API_KEY)
+    if not re.fullmatch(r"https?://[!-~]+", url):
+        raise Problem(f"{settings.URL} must start with https:// or http://, and have no spaces.")
+    if not re.fullmatch(r"[!-~]+", key):
+        raise Problem(f"{settings.URL} is set, so set {settings.API_KEY} to a workspace's key.")
+    return Client(url, key)

@@ -1,0 +1,136 @@
+import json
+
+import pytest
+from junitparser import Error, Failure, JUnitXml
+from markdown_it import MarkdownIt
+
+from readthrough.domain.reports import RunReport
+from readthrough.domain.statistics import compare
+from readthrough_cli.calibration import Rate
+from readthrough_cli.reports import junit, markdown
+from readthrough_cli.reports.delivery import Delivery
+
+HOSTILE = "[red]x[/] \x1b]0;t\x07\x1b[2J \x9b \0 \u202e :smile: <b>&]]> `` \\| | [a](b) @all\n# h"
+
+
+def result(index, cause=None, words="Fine.", **changes):
+    verdict = {None: "pass", "agent": "fail"}.get(cause, "error")
+    attempt = {"number": 1, "passed": not cause, "cause": cause}
+    call = {"name": words, "arguments": {"id": words}, "result": words, "offset": 4}
+    return {
+        **attempt,
+        "index": index,
+        "scenario_label": f"{words} {index}",
+        "error": words if verdict == "error" else None,
+        "ended_by": "simulator",
+        "flaky": False,
+        "attempts": [attempt],
+        "verdicts": {"accuracy": {"verdict": verdict, "reasoning": words, "lines": [1]}},
+        "transcript": [
+            {"speaker": "user", "text": "Not cited."},
+            {"speaker": "agent", "text": f"Wait {words}", "tool_calls": [call]},
+        ],
+    } | changes
+
+
+def run(status, *results, **changes):
+    counts = ("total_scenarios", "finished_scenarios", "total_attempts", "finished_attempts")
+    passed = sum(each["passed"] for each in results)
+    return RunReport.model_validate(
+        dict.fromkeys(counts, len(results))
+        | dict.fromkeys(["suite_id", "suite_name", "error", "finished_at"])
+        | {"id": "run_1", "agent_id": "desk", "status": status, "whole": False, "usage": {}}
+        | {"passed_scenarios": passed, "pass_rate": passed / len(results), "pass_hat_k": {}}
+        | {"cost_credits": 0.000012, "fingerprint": "f", "trigger": "api", "results": results}
+        | {"created_at": "2027-03-01T15:00:00Z"}
+        | changes
+    )
+
+
+MIXED = run("failed", *(result(i, c, HOSTILE) for i, c in enumerate([None, "agent", "provider"])))
+
+
+@pytest.mark.parametrize(
+    ("status", "causes", "exit_status"),
+    [
+        ("passed", [None], 0),
+        ("failed", ["provider", "agent"], 1),
+        ("failed", [None, "credits"], 2),
+        ("error", ["judge"], 2),
+        ("error", [None], 2),
+    ],
+)
+def test_only_the_agents_failure_exits_1(status, causes, exit_status):
+    results = [result(index, cause) for index, cause in enumerate(causes)]
+    assert Delivery(as_json=True).send(run(status, *results)) == exit_status
+
+
+def test_a_failure_is_shown_with_the_lines_that_it_cites_in_their_order(capsys):
+    attempts = [{"number": n, "passed": n == 2, "cause": None} for n in (1, 2)]
+    replay = {"reason": "It spoke as the agent.", "line": 0, "transcript": []}
+    failed = result(0, "agent", "Done.", flaky=True, attempts=attempts, replays=[replay])
+    Delivery(as_json=False).send(run("failed", failed, pass_hat_k={1: 0.5, 2: 0}))
+    shown = " ".join(capsys.readouterr().out.split())
+    assert "[1] agent: Wait [1] agent calls Done.(" in shown
+    assert "[real] [1] agent: Done." in shown
+    assert "Not cited" not in shown
+    for part in ("flaky: 1 of 2", "spoke as the agent", "pass^2 0.00", "0%", "0.000012 credits"):
+        assert part in shown
+
+
+@pytest.mark.parametrize("on_a_terminal", [False, True])
+def test_text_is_neither_markup_nor_an_escape(capsys, monkeypatch, on_a_terminal):
+    monkeypatch.setenv("TTY_COMPATIBLE", str(int(on_a_terminal)))
+    monkeypatch.setenv("TERM", "xterm")
+    Delivery(as_json=False).send(MIXED)
+    shown = capsys.readouterr().out
+    assert ("\x1b[" in shown) == on_a_terminal
+    assert "[red]x[/]" in shown
+    assert ":smile:" in shown
+    assert not any(bad in shown for bad in ("\x1b]", "\x1b[2J", "\x07", "\x9b", "\0", "\u202e"))
+
+
+def test_json_keeps_text_whole_and_inert(capsys):
+    Delivery(as_json=True).send(MIXED)
+    printed = capsys.readouterr().out
+    assert printed.isascii()
+    assert RunReport.model_validate(json.loads(printed)) == MIXED
+
+
+def test_junit_tells_errors_from_failures_whatever_the_text():
+    [suite] = JUnitXml.fromstring(junit.render(MIXED).encode())
+    assert (suite.tests, suite.failures, suite.errors) == (3, 1, 1)
+    assert [[type(each) for each in case.result] for case in suite] == [[], [Failure], [Error]]
+    assert "<b>&]]>" in list(suite)[1].result[0].text
+
+
+def test_junit_of_a_run_that_was_cut_short_is_not_all_green():
+    cut = run("error", result(0), error={"code": "cancelled", "message": "It was cancelled."})
+    [suite] = JUnitXml.fromstring(junit.render(cut).encode())
+    assert suite.errors == 1
+
+
+def test_markdown_shows_text_only_as_code():
+    comparison = compare({HOSTILE: [True]}, {HOSTILE: [False]})
+    tokens = MarkdownIt("commonmark").enable("table").parse(markdown.render(MIXED, comparison))
+    inline = [child for token in tokens for child in token.children or []]
+    assert {child.type for child in inline} == {"text", "code_inline"}
+    assert not any("@all" in child.content for child in inline if child.type == "text")
+    assert sum("@all # h" in child.content for child in inline) == 6
+    assert not any(token.type == "html_block" or token.tag == "h1" for token in tokens)
+
+
+def test_markdown_of_the_largest_run_fits_in_a_comment():
+    results = [result(i, "agent", "long " * 400, scenario_label=f"S{i}") for i in range(100)]
+    summary = markdown.render(run("failed", *results))
+    assert len(summary) < 65_536
+    assert "`S99`" in summary
+    assert "The rest is left out" in summary
+
+
+@pytest.mark.parametrize(
+    ("hits", "of", "interval"), [(0, 10, (0, 0.2775)), (81, 100, (0.7222, 0.8749))]
+)
+def test_a_rate_has_wilsons_interval(hits, of, interval):
+    rate = Rate.among([index < hits for index in range(of)])
+    assert rate.interval == pytest.approx(interval, abs=1e-4)
