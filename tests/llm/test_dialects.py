@@ -21,12 +21,20 @@ from tests.llm.wire import Raw, Says, error
         ("<THOUGHT>a</THOUGHT>Hello.<reasoning>b</reasoning>", "Hello."),
         ("<think>Cut off before the e", ""),
         ("I think 2 < 3.", "I think 2 < 3."),
-        ("Half \ud83d", "Half ?"),
     ],
 )
 def test_only_speech_is_left_of_a_reply(server, written, spoken):
     server.answer(Says(written))
     assert ask(server, request()).message.content == spoken
+
+
+@pytest.mark.parametrize("model", [OWN, "anthropic/claude-next", "gemini/gemini-2.5-flash"])
+def test_half_a_character_anywhere_in_a_reply_can_still_be_stored(server, model):
+    half = "😀 \ud83d\0"
+    server.answer(Says(f"{half}.", ("book_appointment", {"day": half}), thought=half))
+    message = ask(server, request(model, functions=[BOOK])).message
+    assert Message.model_validate_json(message.model_dump_json()).content == "😀 ?\0."
+    assert json.loads(message.calls[0].arguments) == {"day": "😀 ?\0"}
 
 
 def test_a_tag_quoted_inside_a_json_reply_is_kept(server):

@@ -22,7 +22,7 @@ from readthrough.llm import dialect
 from readthrough.llm.dialect import Json, Lacks
 from readthrough.llm.failures import Failure, Kind, words_of
 from readthrough.llm.providers import COMPATIBLE, DEFAULT_REGION
-from readthrough.llm.replies import message_of
+from readthrough.llm.replies import message_of, storable
 
 # Without these litellm downloads tables and reads .env as it is imported, and speaks OpenAI's
 # format through OpenAI's SDK, at twice the CPU.
@@ -67,6 +67,7 @@ class _Transport(httpx.AsyncBaseTransport):
         except Exception as error:
             self.outcome = error
             raise
+        self.outcome = storable(self.outcome)
         return httpx.Response(200, content=self.outcome)
 
 

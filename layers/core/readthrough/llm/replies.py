@@ -1,7 +1,9 @@
 """A model's message as the engine sees it: speech, calls, and what must go back unread."""
 
+import json
 import re
 import secrets
+from contextlib import suppress
 from typing import Any
 
 from readthrough.domain.chat import FunctionCall, Message, Request
@@ -21,6 +23,11 @@ _THINKING = "thinking_blocks"
 _SIGNATURES = ("thought_signature", "thought_signatures")
 
 
+def storable(document: bytes | str) -> bytes:
+    """Half a surrogate pair is legal in JSON, and can be neither stored nor sent on."""
+    return json.dumps(json.loads(document), ensure_ascii=False).encode(errors="replace")
+
+
 def message_of(parsed: Json, answer: Any, request: Request) -> Message:
     """`parsed` is litellm's reading of the provider's `answer`."""
     match answer:
@@ -34,8 +41,10 @@ def message_of(parsed: Json, answer: Any, request: Request) -> Message:
     for index, call in enumerate(parsed.get("tool_calls") or []):
         call_id = _fresh_id(call.get("id") or "", taken)
         taken.add(call_id)
-        name, arguments = (_text(call["function"].get(key)) for key in ("name", "arguments"))
-        calls.append(FunctionCall(id=call_id, name=name, arguments=arguments or "{}"))
+        name, written = call["function"].get("name"), call["function"].get("arguments")
+        calls.append(
+            FunctionCall(id=call_id, name=name or "", arguments=_arguments(written or "{}"))
+        )
         if fields := _opaque(call, raw_calls[index] if index < len(raw_calls) else {}):
             calls_fields[call_id] = fields
     fields = _opaque(parsed, raw)
@@ -53,7 +62,7 @@ def message_of(parsed: Json, answer: Any, request: Request) -> Message:
 def _speech(content: str | list[Json], *, is_json: bool) -> str:
     if isinstance(content, list):
         content = "".join(part["text"] for part in content if part.get("type") == "text")
-    content = _text(content)
+    content = content.strip()
     if is_json:  # a tag inside the object is a quotation
         if leading := _REASONING.match(content):
             content = content[leading.end() :].strip()
@@ -62,9 +71,11 @@ def _speech(content: str | list[Json], *, is_json: bool) -> str:
     return _UNOPENED.sub("", _REASONING.sub("", content)).strip()
 
 
-def _text(given: str | None) -> str:
-    """Half a surrogate pair is legal in JSON, and can be neither stored nor sent on."""
-    return (given or "").encode(errors="replace").decode().strip()
+def _arguments(written: str) -> str:
+    if "\\ud" in written.lower():
+        with suppress(ValueError, RecursionError):
+            return storable(written).decode()
+    return written
 
 
 def _fresh_id(given: str, taken: set[str]) -> str:
