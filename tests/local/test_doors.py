@@ -46,7 +46,8 @@ def test_a_request_over_lambdas_limit_is_refused(probe, http, body):
 
 @pytest.mark.parametrize("order", [{"bytes": PAYLOAD_BYTES}, {"raise": "broken"}])
 def test_a_failure_of_the_api_function_is_a_bad_gateway(probe, http, order):
-    assert http.post(f"{probe.stack.url}/act", json=order).status_code == 502
+    answer = http.post(f"{probe.stack.url}/act", json=order)
+    assert (answer.status_code, answer.json()["error"]["code"]) == (502, "internal")
 
 
 def test_the_apis_port_does_not_serve_aws(probe, http):

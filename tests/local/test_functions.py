@@ -30,7 +30,7 @@ def test_a_function_can_do_only_what_its_role_allows(probe):
     def as_admin(*call):
         return probe.invoke("AdminFunction", {"call": call})
 
-    assert as_admin("dynamodb", "get_item", {"TableName": table, "Key": key}) == "allowed"
+    assert as_admin("dynamodb", "put_item", {"TableName": table, "Item": key}) == "allowed"
     assert as_admin("dynamodb", "scan", {"TableName": table}) == "AccessDeniedException"
     put_object = ("s3", "put_object", {"Bucket": probe.ids["Bucket"], "Key": "iam", "Body": "a"})
     assert probe.invoke("ApiFunction", {"call": put_object}) == "allowed"

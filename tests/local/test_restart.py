@@ -16,9 +16,9 @@ HANGING = {"until": "restarted"}
 
 def fill(first):
     table, bucket = first.ids["Table"], first.ids["Bucket"]
-    first.put(pk="draft#a", sk="kept", by_age="1", doc="नमस्ते")
-    first.put(pk="draft#a", sk="deleted")
-    first.delete(pk="draft#a", sk="deleted")
+    first.put(pk="draft#agents#a", sk="kept", by_age="1", doc="नमस्ते")
+    first.put(pk="draft#agents#a", sk="deleted")
+    first.delete(pk="draft#agents#a", sk="deleted")
 
     def transact(*keys):
         puts = [{"TableName": table, "Item": item(pk="ledger", sk=sk)} for sk in keys]
@@ -67,7 +67,7 @@ def test_the_workspace_and_its_key_are_the_same(before, after):
 
 def test_the_table_holds_exactly_the_acknowledged_writes(after):
     assert after.aws("dynamodb").scan(TableName=after.ids["Table"])["Items"] == [
-        item(pk="draft#a", sk="kept", by_age="1", doc="नमस्ते"),
+        item(pk="draft#agents#a", sk="kept", by_age="1", doc="नमस्ते"),
         item(pk="ledger", sk="a"),
         item(pk="ledger", sk="b"),
     ]
@@ -78,7 +78,7 @@ def test_indexes_find_the_stored_items(after):
         TableName=after.ids["Table"],
         IndexName="by_age",
         KeyConditionExpression="pk = :pk",
-        ExpressionAttributeValues={":pk": {"S": "draft#a"}},
+        ExpressionAttributeValues={":pk": {"S": "draft#agents#a"}},
     )
     assert [each["sk"]["S"] for each in found["Items"]] == ["kept"]
 
@@ -104,7 +104,7 @@ def test_orphaned_runs_are_swept_before_the_stack_is_ready(after):
 
 
 def test_drafts_are_announced_again(after):
-    assert eventually(after.streamed) == [("draft#a", "MODIFY")]
+    assert eventually(after.streamed) == [("draft#agents#a", "MODIFY")]
 
 
 def test_an_event_that_was_being_handled_is_delivered_again(after):

@@ -23,6 +23,10 @@ class Response(NamedTuple):
     body: bytes
 
     @classmethod
+    def of(cls, status: int, headers: Mapping[str, str], body: bytes | str) -> "Response":
+        return cls(status, headers, body.encode() if isinstance(body, str) else body)
+
+    @classmethod
     def json(cls, status: int, body: bytes) -> "Response":
         return cls(status, {"Content-Type": "application/json"}, body)
 

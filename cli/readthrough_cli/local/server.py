@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 TIDY_SECONDS = 10
 OPEN_FILES = 4096
 LOG_BYTES = 10 * 1024 * 1024
+# A rate limit guards a bill, and there is none here.
+LOCAL_PARAMETERS = {"RequestsPerSecond": "10000"}
 FIRST_WORKSPACE = {"command": "create-workspace", "name": "local", "credits": 1000}
 
 
@@ -77,7 +79,7 @@ async def _serve(owner: socket.socket, public: socket.socket, parameters: dict[s
     await doors.open_control(control, emulator.handle_aws, emulator.access_keys)
     await doors.open_model(model, ModelGateway().handle)
 
-    parameters["LocalModelUrl"] = f"{_url(model)}/v1"
+    parameters = LOCAL_PARAMETERS | parameters | {"LocalModelUrl": f"{_url(model)}/v1"}
     cloudformation = control_client("cloudformation", _url(control), operator_key)
     emulator.attach(await asyncio.to_thread(deploy, cloudformation, parameters))
     workspace = await asyncio.to_thread(_first_calls, emulator, storage)

@@ -14,6 +14,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Self
 
+from readthrough_cli.errors import Problem
+
 STACK_NAME = "readthrough"
 REGION = "us-east-1"
 HOST = "127.0.0.1"
@@ -42,7 +44,7 @@ _INHERITED = {
 }
 
 
-class LocalStackError(Exception):
+class LocalStackError(Problem):
     """The local stack cannot be started or reached. The message says what to change."""
 
 

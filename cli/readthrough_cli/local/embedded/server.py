@@ -32,7 +32,8 @@ def main() -> None:
     settings.n_ctx = CONTEXT_TOKENS
     settings.kv_unified = True
     settings.cache_ram_mib = PROMPT_CACHE_MIB
-    threads = min(os.cpu_count() or 1, MOST_THREADS)
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+    threads = min(cores or 1, MOST_THREADS)
     settings.cpuparams.n_threads = settings.cpuparams_batch.n_threads = threads
     # The published template leaves tools out, though the model was trained to call them.
     settings.use_jinja = True

@@ -19,17 +19,18 @@ from urllib.parse import unquote
 from ministack import app
 from ministack.core import iam_evaluator
 from ministack.core.responses import get_account_id
-from ministack.services import apigateway_v1, eventbridge, lambda_svc, stepfunctions, sts
+from ministack.services import eventbridge, lambda_svc, stepfunctions, sts
 
-from readthrough_cli.local.emulator import data, events
+from readthrough_cli.local.emulator import api, data, events
 from readthrough_cli.local.emulator.cipher import Cipher
 from readthrough_cli.local.messages import Request, Response
 from readthrough_cli.local.storage import Storage
 from readthrough_cli.local.workers import Workers
 from readthrough_cli.local.workers.pool import THROTTLED
-from readthrough_cli.local.workers.worker import PAYLOAD_BYTES, Function, Outcome
+from readthrough_cli.local.workers.worker import Function, Outcome
 
-STAGE = "v1"
+# The stream is not stored. A record for each agent makes its fingerprint be worked out again.
+AGENT_PARTITIONS = "draft#agents#"
 FINISHED_EXECUTION_SECONDS = 900
 
 
@@ -53,7 +54,7 @@ class Emulator:
         lambda_svc._execute_function = self._execute
         lambda_svc._emit_lambda_metrics = lambda *_, **__: None
         _start_executions_at_once()
-        _mend_api_gateway()
+        api.mend()
 
     def attach(self, resources: Mapping[str, str]) -> None:
         """Fills the deployed stack with the stored data, and stores every write from here on."""
@@ -73,7 +74,7 @@ class Emulator:
         """Starts the schedule, and sends again what was under way when the last stack stopped."""
         eventbridge.start_scheduler()
         self._deliveries.resume()
-        self._table.replay("draft#")
+        self._table.replay(AGENT_PARTITIONS)
 
     def invoke(self, logical_id: str, event: object) -> Outcome:
         return self._workers.invoke(self._functions[self._resources[logical_id]], event)
@@ -81,25 +82,14 @@ class Emulator:
     async def handle_aws(self, request: Request) -> Response:
         # The listener has checked the access key, which is a secret here, so the signature is not.
         method, path, query, headers, body = request
-        return _response(
+        return Response.of(
             *await app._dispatch_service_request(
                 method, unquote(path), headers, body, query, str(uuid.uuid4())
             )
         )
 
     async def handle_api(self, request: Request) -> Response:
-        method, path, query, headers, body = request
-        if (
-            len(json.dumps(body.decode(errors="replace"), ensure_ascii=False).encode())
-            > PAYLOAD_BYTES
-        ):
-            return Response.too_large()
-        headers = headers | {"x-forwarded-proto": "http"}
-        return _response(
-            *await apigateway_v1.handle_execute(
-                self._resources["Api"], STAGE, method, path, headers, body, query
-            )
-        )
+        return await api.handle(self._resources["Api"], request)
 
     def tidy(self) -> None:
         """Forgets the records that ministack would keep for ever."""
@@ -149,10 +139,6 @@ class Emulator:
         return {"AWS_ACCESS_KEY_ID": key, "AWS_SECRET_ACCESS_KEY": secret}
 
 
-def _response(status: int, headers: dict[str, Any], body: bytes | str) -> Response:
-    return Response(status, headers, body.encode() if isinstance(body, str) else body)
-
-
 def _remember_iam_decisions() -> None:
     """Policies do not change after deployment, and ministack parses them on every call."""
     enforce = iam_evaluator.enforce
@@ -171,26 +157,3 @@ def _start_executions_at_once() -> None:
     """ministack sleeps 150 ms before each execution. Waits and retries keep their sleep."""
     stepfunctions.time = SimpleNamespace(**vars(time) | {"sleep": lambda _: None})
     stepfunctions._scaled_sleep = time.sleep
-
-
-def _mend_api_gateway() -> None:
-    import_path = apigateway_v1._import_path_item
-    build = apigateway_v1._build_lambda_event_v1
-
-    def import_with_any(api: str, path: str, methods: dict[str, Any], *security: object) -> None:
-        if operation := methods.get("x-amazon-apigateway-any-method"):
-            methods = methods | {"any": operation}
-        import_path(api, path, methods, *security)
-
-    def shaped(*arguments: Any, **options: Any) -> Any:
-        event = build(*arguments, **options)
-        # The public port has no stage in its paths, like a custom domain.
-        event["requestContext"]["path"] = event["path"]
-        # Of a repeated parameter, API Gateway gives the last value.
-        if repeated := event["multiValueQueryStringParameters"]:
-            event["queryStringParameters"] = {name: values[-1] for name, values in repeated.items()}
-        return event
-
-    apigateway_v1._OPENAPI_HTTP_METHODS.add("any")
-    apigateway_v1._import_path_item = import_with_any
-    apigateway_v1._build_lambda_event_v1 = shaped

@@ -37,11 +37,11 @@ class Table:
         dynamodb._tokenize = functools.lru_cache(maxsize=1024)(dynamodb._tokenize)
 
     def replay(self, prefix: str) -> None:
-        """Puts a record on the stream for each partition whose key has the prefix."""
+        """Puts a record on the stream for each item whose partition key has the prefix."""
         for pk, partition in self._table["items"].items():
             if pk.startswith(prefix):
-                item = next(iter(partition.values()))
-                dynamodb._emit_stream_event(self._name, "MODIFY", None, item)
+                for item in partition.values():
+                    dynamodb._emit_stream_event(self._name, "MODIFY", None, item)
 
     async def _handle_and_save(self, *request: Any) -> Any:
         # ministack's handler never yields, so what is unsaved is exactly one request's writes.
