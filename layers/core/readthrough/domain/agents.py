@@ -1,12 +1,11 @@
 """An agent's draft."""
 
-from datetime import datetime
 from typing import Annotated, ClassVar
 
 from pydantic import BeforeValidator, Field
 
 from readthrough.domain import limits
-from readthrough.domain.fields import Distinct, Id, Input, Name, OptionalText, Record, Text, now
+from readthrough.domain.fields import Distinct, DraftPart, Id, Input, Name, OptionalText, Text
 from readthrough.domain.providers import ModelName
 
 
@@ -52,14 +51,16 @@ class AgentSettings(Character):
         "release_check",
     }
 
+    @property
+    def auto_suite_ids(self) -> list[str]:
+        return self.auto_test.suite_ids if self.auto_test else []
+
 
 class AgentInput(AgentSettings):
     id: Id | None = None
 
 
-class Agent(Record, AgentSettings):
-    changed_at: datetime = Field(default_factory=now)
-
+class Agent(DraftPart, AgentSettings):
     def behaviour(self) -> object:
         fields = {*Character.model_fields, "tools", "knowledge_base_ids", "handoffs"}
         return self.model_dump(include=fields)

@@ -13,6 +13,11 @@ Cause = Literal["agent", "credits", "mock", "simulator", "judge", "provider", "i
 EndedBy = Literal["end_call", "transfer", "simulator", "max_turns", "error", "out_of_credits"]
 Stage = Literal["playing", "played", "done"]
 
+# The verdicts that code gives.
+CHECKS = "checks"
+EXPECTED_TOOL = "tool_call"
+RESPONSIVENESS = "responsiveness"
+
 
 class Verdict(BaseModel):
     verdict: Literal["pass", "fail", "error"]
@@ -54,6 +59,10 @@ class Call(BaseModel):
     fault: Fault | None = None
     caller_fault: CallerFault | None = None
 
+    def cut_short(self, fault: Fault) -> None:
+        self.fault = fault
+        self.ended_by = "out_of_credits" if fault.cause == "credits" else "error"
+
 
 class Tally(BaseModel):
     """An attempt in brief, for polls and for the ledger."""
@@ -75,24 +84,26 @@ class Attempt(Tally):
     error: str | None = None
 
     def conclude(self, required: list[str]) -> None:
-        """Nothing passes by default: a sound call, and a pass for each of `required`."""
+        """Nothing passes by default: a sound call, and a pass for each of `required`.
+
+        `verdicts` hold only what the agent answers for, so no fault beside a failure hides it.
+        """
         for name in required:
             self.verdicts.setdefault(name, Verdict(verdict="error", reasoning="It was not judged."))
-        errors = [f"{n}: {v.reasoning}" for n, v in self.verdicts.items() if v.verdict == "error"]
-        if self.call.fault:
-            self._finish(self.call.fault.cause, self.call.fault.message)
-        elif self.failures:
+        if self.failures:
             self._finish("agent")
-        elif errors or not self.verdicts:
-            self._finish("judge", errors[0] if errors else "Nothing graded this call.")
+        elif self.call.fault:
+            self._finish(self.call.fault.cause, self.call.fault.message)
+        elif self.errors or not self.verdicts:
+            self._finish("judge", self.errors[0] if self.errors else "Nothing graded this call.")
         else:
             self._finish(None)
 
     def abandon(self, fault: Fault) -> None:
-        """Ends it unfinished. A failure that is already known is not hidden by that."""
+        """Ends it unfinished."""
         if not self.call.ended_by:
-            self.call.ended_by = "out_of_credits" if fault.cause == "credits" else "error"
-        if self.failures and not self.call.fault:
+            self.call.cut_short(fault)
+        if self.failures:
             self._finish("agent")
         else:
             self._finish(fault.cause, fault.message)
@@ -104,6 +115,10 @@ class Attempt(Tally):
     @property
     def failures(self) -> dict[str, Verdict]:
         return {name: v for name, v in self.verdicts.items() if v.verdict == "fail"}
+
+    @property
+    def errors(self) -> list[str]:
+        return [f"{n}: {v.reasoning}" for n, v in self.verdicts.items() if v.verdict == "error"]
 
     def _finish(self, cause: Cause | None, error: str | None = None) -> None:
         self.stage, self.passed, self.cause, self.error = "done", cause is None, cause, error

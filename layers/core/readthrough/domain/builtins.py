@@ -56,6 +56,7 @@ BUILTINS = {
         ),
     ]
 }
+OPTIONAL = BUILTINS.keys() - {END_CALL, SEARCH}  # an agent has these only by naming them
 
 
 def handoff_function(agent_ids: list[str]) -> Function:

@@ -9,10 +9,11 @@ class Refusal(Exception):
 
     code: str
 
-    def __init__(self, message: str, field: str | None = None) -> None:
+    def __init__(self, message: str, field: str | None = None, **details: list[str]) -> None:
         super().__init__(message)
         self.message = message
         self.field = field
+        self.details = details
 
 
 class NotJson(Refusal):
@@ -33,6 +34,10 @@ class Forbidden(Refusal):
 
 class NotFound(Refusal):
     code = "not_found"
+
+
+class NotAllowed(Refusal):
+    code = "method_not_allowed"
 
 
 class Conflict(Refusal):

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import secrets
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from datetime import UTC, datetime
@@ -16,6 +17,7 @@ from pydantic import (
     StringConstraints,
     ValidationError,
     ValidationInfo,
+    create_model,
     model_validator,
 )
 from pydantic_core import ErrorDetails, PydanticCustomError, to_json, to_jsonable_python
@@ -26,6 +28,7 @@ from readthrough.domain.errors import Invalid, Refusal, TooLarge, suggestion
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
 
+ID = r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}$"
 STORED = "stored"  # the validation context of what was accepted earlier and must always open
 BRANCH = "branch:"  # starts the tag of a union's branch, which is no part of a field's path
 
@@ -36,6 +39,10 @@ def now() -> datetime:
 
 def new_id(prefix: str) -> str:
     return f"{prefix}_{secrets.token_hex(10)}"
+
+
+def is_id(text: str) -> bool:
+    return re.fullmatch(ID, text) is not None
 
 
 def digest(value: object) -> str:
@@ -94,7 +101,7 @@ def _shallow(value: object) -> None:
         raise ValueError(f"Nest values at most {limits.JSON_DEPTH} deep.")
 
 
-Id = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}$")]
+Id = Annotated[str, StringConstraints(pattern=ID)]
 Text = Annotated[str, StringConstraints(min_length=1), on_input(_not_blank)]
 Name = Annotated[str, StringConstraints(min_length=1, max_length=200), on_input(_not_blank)]
 OptionalText = Annotated[str | None, BeforeValidator(_blank_is_unset)]
@@ -149,10 +156,31 @@ class Record(BaseModel):
     updated_at: datetime = Field(default_factory=now)
 
 
+class DraftPart(Record):
+    """A record that shapes an agent's behaviour."""
+
+    changed_at: datetime = Field(default_factory=now)  # when `behaviour` last did
+
+    def behaviour(self) -> object:
+        raise NotImplementedError
+
+
 def recast(model: type[M], source: BaseModel, /, **changes: object) -> M:
     """A `model` with the fields that it shares with `source`, which is valid already."""
     shared = {name: value for name, value in source if name in model.model_fields}
     return model.model_validate(shared | changes, context=STORED)
+
+
+def revise(model: type[M], given: BaseModel, old: Record | None, /, **changes: object) -> M:
+    """The record that `given` makes of `old`."""
+    moment = now()
+    created_at = old.created_at if old else moment
+    record = recast(model, given, created_at=created_at, updated_at=moment, **changes)
+    if isinstance(record, DraftPart):
+        record.changed_at = moment
+        if isinstance(old, DraftPart) and old.behaviour() == record.behaviour():
+            record.changed_at = old.changed_at
+    return record
 
 
 def field_path(location: Iterable[str | int]) -> str:
@@ -174,3 +202,19 @@ def parse(model: type[M], data: object) -> M:
         return model.model_validate(data)
     except ValidationError as error:
         raise refusal_of(error.errors()[0]) from None
+
+
+def patch_of(model: type[Input], name: str) -> type[Input]:
+    """`model` with every field optional."""
+    fields: dict[str, Any] = {
+        field: (info.rebuild_annotation(), Field(default_factory=lambda: None))
+        for field, info in model.model_fields.items()
+    }
+    patch = create_model(name, __base__=Input, **fields)
+    patch.read_only = model.read_only
+    return patch
+
+
+def patched(model: type[M], old: BaseModel, patch: BaseModel) -> M:
+    changes = {name: getattr(patch, name) for name in patch.model_fields_set}
+    return parse(model, dict(recast(model, old)) | changes)

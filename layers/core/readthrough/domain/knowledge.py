@@ -1,14 +1,13 @@
 """Knowledge bases and their documents."""
 
 from collections.abc import Iterable
-from datetime import datetime
 from typing import Annotated
 
-from pydantic import BaseModel, Field, StringConstraints
+from pydantic import BaseModel, StringConstraints
 
 from readthrough.domain import limits
 from readthrough.domain.errors import TooLarge
-from readthrough.domain.fields import Id, Input, Name, Record, Text, digest, now
+from readthrough.domain.fields import DraftPart, Id, Input, Name, Record, Text, digest
 
 EMPTY = f"{0:064x}"
 
@@ -65,13 +64,18 @@ class KnowledgeBaseInput(Input):
     read_only = Input.read_only | {"contents"}
 
 
-class KnowledgeBase(Record):
+class KnowledgeBase(DraftPart):
     name: str
     contents: Contents = Contents()
-    changed_at: datetime = Field(default_factory=now)
 
     def behaviour(self) -> str:
         return self.contents.digest
+
+
+class Bundle(BaseModel):
+    """A knowledge base's documents at one moment, kept for the runs and versions that pin it."""
+
+    documents: list[Document]
 
 
 class Passage(BaseModel):

@@ -24,7 +24,7 @@ def matches(expected: JsonObject, actual: JsonValue) -> bool:
 
 def _same(expected: JsonValue, actual: JsonValue) -> bool:
     if (pattern := _pattern(expected)) is not None:
-        return actual is not None and patterns.search(pattern, _text(actual)) is not None
+        return actual is not None and patterns.search(pattern, as_text(actual)) is not None
     if isinstance(expected, dict):
         return isinstance(actual, dict) and matches(expected, actual)
     if isinstance(expected, list):
@@ -42,12 +42,12 @@ def _pattern(value: JsonValue) -> str | None:
     return str(value["regex"]) if isinstance(value, dict) and value.keys() == {"regex"} else None
 
 
-def _text(value: JsonValue) -> str:
+def as_text(value: JsonValue) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _plain(value: JsonValue) -> str | Decimal:
-    text = unicodedata.normalize("NFC", _text(value).strip().casefold())
+    text = unicodedata.normalize("NFC", as_text(value).strip().casefold())
     return Decimal(text) if NUMBER.fullmatch(text) else text
 
 

@@ -1,20 +1,20 @@
 """Requests to generate a suite or an agent's own tests."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import BaseModel, Field, StringConstraints
 
 from readthrough.domain import limits
-from readthrough.domain.fields import Distinct, Id, Input, Name
+from readthrough.domain.attempts import Tally
+from readthrough.domain.fields import Distinct, Input, Name
 from readthrough.domain.own_tests import OwnTest, OwnTestInput
+from readthrough.domain.phrases import Language
 from readthrough.domain.scenarios import Judges, Suite, SuiteConfig, TestType
 
-Language = Literal["en", "zh"]
 Hint = Annotated[str, StringConstraints(max_length=4000)]
 
 
 class SuiteOrder(Input):
-    agent_id: Id
     judges: Judges | None = None
     count: int = Field(8, ge=1, le=limits.SCENARIOS)
     hint: Hint | None = None
@@ -37,3 +37,11 @@ class GeneratedSuite(Suite):
 class GeneratedTests(BaseModel):
     tests: list[OwnTest | OwnTestInput]
     uncovered: list[str] = []
+
+
+class Output(BaseModel):
+    """What a generation job made, and what it took."""
+
+    suite: GeneratedSuite | None = None
+    tests: GeneratedTests | None = None
+    tally: Tally

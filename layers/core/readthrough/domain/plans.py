@@ -1,5 +1,6 @@
 """All that a run pins when it starts."""
 
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import Literal
 
@@ -9,7 +10,8 @@ from readthrough.domain import variables
 from readthrough.domain.attempts import Role
 from readthrough.domain.builtins import END_CALL, HANDOFF
 from readthrough.domain.errors import Invalid, suggestion
-from readthrough.domain.orders import Language, SuiteOrder, TestsOrder
+from readthrough.domain.orders import SuiteOrder, TestsOrder
+from readthrough.domain.phrases import Language
 from readthrough.domain.scenarios import Scenario, SuiteConfig
 from readthrough.domain.snapshot import AssembledAgent, Snapshot
 from readthrough.domain.transcript import Line
@@ -53,7 +55,7 @@ class Plan(BaseModel):
         """Each model that may be called, with the field that named it."""
         played = [case.scenario for case in self.cases if case.is_played]
         called = {self.models["judge"]: "config.judge_model"}
-        if self.order or any(scenario.type == "simulation" for scenario in played):
+        if any(scenario.type == "simulation" for scenario in played):
             called[self.models["simulator"]] = "config.simulator_model"
         if played or self.models["agent"] in called:
             called[self.models["agent"]] = "model"
@@ -61,29 +63,38 @@ class Plan(BaseModel):
             called |= {agent.model: "model" for agent in self.snapshot.agents.values()}
         return called
 
-    def values(self, scenario: Scenario, agent: AssembledAgent) -> dict[str, str]:
-        """What `agent`'s placeholders stand for in `scenario`."""
-        clock = {variables.NOW: variables.clock_text(scenario.now or self.now)}
-        pinned = clock if scenario.now else {}
-        return clock | agent.variables | pinned | scenario.variables
+    def clock(self, scenario: Scenario) -> str:
+        return variables.clock_text(scenario.now or self.now)
 
-    def check(self, scenario: Scenario, place: str) -> None:
+    def filled_agent(self, scenario: Scenario, agent_id: str) -> AssembledAgent:
+        return self.snapshot.agents[agent_id].with_texts(self._filler(scenario, agent_id))
+
+    def filled_scenario(self, scenario: Scenario) -> Scenario:
+        return scenario.with_texts(self._filler(scenario, self.snapshot.agent_id))
+
+    def add(self, case: Case, place: str) -> None:
         """Refuses, before anything is spent, a scenario that could not test what it says."""
-        check_tool_names(self.snapshot, scenario, place)
-        for agent_id, agent in self.snapshot.agents.items():
-            texts = [agent.instructions, *(tool.description for tool in agent.tools)]
-            if agent_id == self.snapshot.agent_id:
-                texts += [agent.first_message or "", scenario.instructions or ""]
-                texts += [scenario.agent_expectations or ""]
-                texts += [line.text for line in scenario.chat_history]
-            values = self.values(scenario, agent)
-            for name in (name for text in texts for name in variables.names_in(text)):
-                if name not in values:
-                    raise Invalid(
-                        f"{{{{{name}}}}} has no value in '{scenario.label}'. Set it in the "
-                        f"variables of agent '{agent_id}' or of the scenario.",
-                        f"{place}variables.{name}",
-                    )
+        check_tool_names(self.snapshot, case.scenario, place)
+        self.check_texts(case.scenario, place, self.snapshot.agents)
+        self.cases.append(case)
+
+    def check_texts(self, scenario: Scenario, place: str = "", agents: Iterable[str] = ()) -> None:
+        try:
+            self.filled_scenario(scenario)
+            for agent_id in agents:
+                self.filled_agent(scenario, agent_id)
+        except variables.Unfilled as unfilled:
+            raise Invalid(
+                f"{{{{{unfilled}}}}} has no value in '{scenario.label}'. "
+                "Set it in the variables of the agent that uses it, or of the scenario.",
+                f"{place}variables.{unfilled}",
+            ) from None
+
+    def _filler(self, scenario: Scenario, agent_id: str) -> Callable[[str], str]:
+        clock = {variables.NOW: self.clock(scenario)}
+        pinned = clock if scenario.now else {}
+        values = clock | self.snapshot.agents[agent_id].variables | pinned | scenario.variables
+        return lambda text: variables.fill(text, values)
 
 
 def check_tool_names(snapshot: Snapshot, scenario: Scenario, place: str = "") -> None:

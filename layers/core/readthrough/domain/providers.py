@@ -1,12 +1,11 @@
 """Model names, and a workspace's access to the providers behind them."""
 
-from datetime import datetime
 from typing import Annotated, ClassVar
 
 from pydantic import Field, StringConstraints
 
 from readthrough.domain import limits
-from readthrough.domain.fields import Input, Record, now, on_input
+from readthrough.domain.fields import DraftPart, Input, on_input
 from readthrough.domain.tools import Url
 
 HOSTED = {"anthropic", "bedrock", "gemini", "groq", "livekit", "openai", "sarvam"}
@@ -46,10 +45,9 @@ class ProviderInput(ProviderSettings):
     read_only: ClassVar[set[str]] = Input.read_only | {"name", "has_api_key", "has_api_secret"}
 
 
-class Provider(Record, ProviderSettings):
+class Provider(DraftPart, ProviderSettings):
     sealed_key: str | None = None
     sealed_secret: str | None = None
-    changed_at: datetime = Field(default_factory=now)
 
     def behaviour(self) -> str | None:
         return self.api_base

@@ -35,6 +35,13 @@ class Standing(BaseModel):
             self.newest_pass = outcome
 
 
+class Tested(BaseModel):
+    """A suite that an agent is held to, on every draft, once it has had a whole run of it."""
+
+    suite_id: str
+    runs: int = 0
+
+
 class ReleaseCheck(BaseModel):
     ok: bool
     reasons: list[str]

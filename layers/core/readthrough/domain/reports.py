@@ -6,9 +6,10 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from readthrough.domain.attempts import Cause, EndedBy, Replay, Role, Verdict
+from readthrough.domain.orders import GeneratedSuite, GeneratedTests
 from readthrough.domain.plans import Breakage
-from readthrough.domain.runs import RoleUsage, RunError, Status, Trigger
-from readthrough.domain.transcript import Line
+from readthrough.domain.runs import Kind, RoleUsage, RunError, Status, Trigger
+from readthrough.domain.transcript import Line, ToolCall
 
 
 def _unset(value: object) -> bool:
@@ -41,6 +42,7 @@ class ResultReport(AttemptReport):
 
 class RunSummary(BaseModel):
     id: str
+    kind: Kind = "suite"
     suite_id: str | None
     suite_name: str | None
     agent_id: str
@@ -85,3 +87,37 @@ class TranscriptReport(BaseModel):
     error: str | None
     verdicts: dict[str, Verdict]
     cost_credits: float
+
+
+JobResult = GeneratedSuite | GeneratedTests | StrengthReport | TranscriptReport
+
+
+class JobReport(BaseModel):
+    id: str
+    kind: Kind
+    status: Literal["running", "succeeded", "failed"]
+    result: JobResult | None
+    error: RunError | None
+    total_attempts: int
+    finished_attempts: int
+    cost_credits: float
+
+
+class TestRunLine(BaseModel):
+    role: Literal["caller", "agent"]
+    text: str
+    tool_calls: list[ToolCall] = Field([], exclude_if=lambda calls: not calls)
+
+
+class TestRunReport(BaseModel):
+    id: str
+    test_id: str
+    agent_id: str
+    fingerprint: str
+    status: Literal["running", "passed", "failed", "error"]
+    reason: str | None = None
+    cause: Cause | None = None
+    verdicts: dict[str, Verdict] = {}
+    cost_credits: float
+    transcript: list[TestRunLine] = []
+    created_at: datetime

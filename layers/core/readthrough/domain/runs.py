@@ -1,5 +1,6 @@
 """A run: the one record behind suite runs, own tests and jobs."""
 
+import math
 from datetime import datetime
 from decimal import Decimal
 from typing import Literal
@@ -7,15 +8,46 @@ from typing import Literal
 from pydantic import BaseModel
 
 from readthrough.domain.attempts import Attempt, Cause, EndedBy, Role, Tally, Verdict
+from readthrough.domain.chat import Tokens
 from readthrough.domain.fields import Record, recast
+from readthrough.domain.inline import InlineSuite
+from readthrough.domain.scenarios import Suite
+from readthrough.domain.statistics import pass_hat_k
 
 Kind = Literal["suite", "tests", "strength", "transcript", "generate_suite", "generate_tests"]
 Status = Literal["pending", "running", "passed", "failed", "error"]
 Ending = Literal["passed", "failed", "error"]
+Step = Literal["play", "judge", "wait", "done"]
 Trigger = Literal["api", "draft_changed", "rejudge"]
 
 CANCELLED = "cancelled"
 JOBS: set[Kind] = {"strength", "transcript", "generate_suite", "generate_tests"}
+
+
+class RunRef(BaseModel):
+    workspace_id: str
+    run_id: str
+
+
+class LaneState(RunRef):
+    """All that the state machine carries for a lane."""
+
+    lane: int
+    step: Step = "play"
+    waits: int = 0  # in a row
+    wait_seconds: int = 0
+
+    def then(self, step: Step) -> "LaneState":
+        # Each wait adds to the execution's history, so they grow longer.
+        waits = self.waits + 1 if step == "wait" else 0
+        return recast(LaneState, self, step=step, waits=waits, wait_seconds=(waits + 1) // 2)
+
+
+class Claim(BaseModel):
+    """An idempotency key's first use."""
+
+    request: str  # its hash
+    run_id: str
 
 
 class RunError(BaseModel):
@@ -56,7 +88,7 @@ class Run(Record):
     suite_id: str | None = None
     suite_name: str | None = None
     suite_created_at: datetime | None = None  # tells it from a later suite with the same id
-    agent_created_at: datetime | None = None  # likewise; unset for an inline agent
+    agent: Record | None = None  # the stored agent; unset for an inline one
     whole: list[Subject] = []  # what it tests for the release check: its suite, or a test a case
     flat_price: int | None = None  # of each case, or of the job; unset when tokens are metered
     not_started: list[str] = []
@@ -70,6 +102,22 @@ class Run(Record):
     @property
     def is_stopped(self) -> bool:
         return bool(self.finished_at or self.error)
+
+    @property
+    def is_cancelled(self) -> bool:
+        return self.error is not None and self.error.code == CANCELLED
+
+    def name_suite(self, suite: Suite | InlineSuite) -> None:
+        self.suite_name = suite.name
+        if isinstance(suite, Suite):
+            self.suite_id, self.suite_created_at = suite.id, suite.created_at
+
+    def is_of(self, suite: Record) -> bool:
+        return (self.suite_id, self.suite_created_at) == (suite.id, suite.created_at)
+
+    def test_run_id(self, index: int) -> str:
+        """Each own test in a run is polled and charged as a run of its own."""
+        return f"{self.id}-{index}"
 
 
 class Shown(BaseModel):
@@ -125,6 +173,12 @@ class Result(BaseModel):
         return sum(tally.passed for tally in self.finished) == self.runs
 
     @property
+    def ending(self) -> Ending:
+        if self.passed:
+            return "passed"
+        return "failed" if self.shown and self.shown.cause in ("agent", "credits") else "error"
+
+    @property
     def cost(self) -> Decimal:
         return sum((tally.cost for tally in self.tallies.values()), Decimal(0))
 
@@ -135,7 +189,23 @@ class Result(BaseModel):
 
 
 def ending_of(results: list[Result]) -> Ending:
-    if results and all(result.passed for result in results):
+    endings = {result.ending for result in results}
+    if endings == {"passed"}:
         return "passed"
-    causes = {result.shown.cause for result in results if result.shown}
-    return "failed" if causes & {"agent", "credits"} else "error"
+    return "failed" if "failed" in endings else "error"
+
+
+def totals_of(run: Run, results: list[Result], tallies: list[Tally]) -> Totals:
+    usage = {}
+    for role, planned in run.totals.usage.items():
+        tokens = sum((each.usage[role] for each in tallies if role in each.usage), Tokens())
+        usage[role] = recast(RoleUsage, tokens, model=planned.model)
+    finished = [result for result in results if not result.unfinished]
+    return Totals(
+        finished_scenarios=len(finished),
+        passed_scenarios=sum(result.passed for result in finished),
+        finished_attempts=sum(len(result.finished) for result in results),
+        pass_hat_k=pass_hat_k([result.outcomes for result in finished]),
+        usage=usage,
+        cost=math.ceil(sum(each.cost for each in tallies)),
+    )

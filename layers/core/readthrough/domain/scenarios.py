@@ -1,7 +1,8 @@
 """Scenarios, and the suites that hold them."""
 
+from collections.abc import Callable
 from datetime import datetime
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field
 
@@ -124,6 +125,20 @@ class Scenario(Grading):
             raise problem("instructions", "Say who the caller is and what they want.")
         check_script(self.type, self.chat_history, self.expected_tool)
         super().check()
+
+    def graded_as(self, present: "Scenario") -> Self:
+        """The same call, at the same time, held to what `present` is."""
+        grading = {name: getattr(present, name) for name in Grading.model_fields if name != "now"}
+        return self.model_copy(update=grading | {"variables": present.variables | self.variables})
+
+    def with_texts(self, change: Callable[[str], str]) -> Self:
+        """With `change` made to each text that may hold placeholders."""
+        history = [h.model_copy(update={"text": change(h.text)}) for h in self.chat_history]
+        texts = {
+            "instructions": self.instructions and change(self.instructions),
+            "agent_expectations": self.agent_expectations and change(self.agent_expectations),
+        }
+        return self.model_copy(update={**texts, "chat_history": history})
 
 
 class SuiteConfig(Input):

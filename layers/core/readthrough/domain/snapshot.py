@@ -1,5 +1,8 @@
 """An assembled agent: what a run pins, a version freezes and a fingerprint hashes."""
 
+from collections.abc import Callable
+from typing import Self
+
 from pydantic import BaseModel
 
 from readthrough.domain import builtins
@@ -26,6 +29,13 @@ class AssembledAgent(Character):
             *([builtins.handoff_function(self.handoffs)] if self.handoffs else []),
         ]
         return {function.name: function for function in functions}
+
+    def with_texts(self, change: Callable[[str], str]) -> Self:
+        """With `change` made to each text that may hold placeholders."""
+        tools = [t.model_copy(update={"description": change(t.description)}) for t in self.tools]
+        greeting = self.first_message and change(self.first_message)
+        texts = {"instructions": change(self.instructions), "first_message": greeting}
+        return self.model_copy(update={**texts, "tools": tools})
 
     def own_tool(self, name: str) -> ToolDefinition | None:
         return next((tool for tool in self.tools if tool.name == name), None)

@@ -1,13 +1,12 @@
 """A workspace's own tools and their mocks."""
 
-from datetime import datetime
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BaseModel, BeforeValidator, Field, JsonValue, StringConstraints
+from pydantic import BaseModel, BeforeValidator, JsonValue, StringConstraints
 
 from readthrough.domain import limits
 from readthrough.domain.builtins import REAL_TOOLS
-from readthrough.domain.fields import Id, Input, Record, Shallow, Text, now, problem, recast
+from readthrough.domain.fields import DraftPart, Id, Input, Record, Shallow, Text, problem, recast
 from readthrough.domain.matching import ExpectedArguments
 from readthrough.domain.parameters import NO_PARAMETERS, Parameters
 
@@ -16,7 +15,8 @@ def _upper(value: Any) -> Any:
     return value.upper() if isinstance(value, str) else value
 
 
-ToolName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
+TOOL_NAME = r"^[A-Za-z0-9_-]{1,64}$"
+ToolName = Annotated[str, StringConstraints(pattern=TOOL_NAME)]
 Url = Annotated[str, StringConstraints(pattern=r"^https?://[!-~]+$", max_length=2000)]
 Method = Annotated[Literal["GET", "POST", "PUT", "PATCH", "DELETE"], BeforeValidator(_upper)]
 HeaderName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{1,100}$")]
@@ -75,9 +75,9 @@ class ToolView(Record, ToolDefinition):
     webhook: Webhook | None = None
 
 
-class Tool(ToolView):
+class Tool(DraftPart, ToolDefinition):
+    webhook: Webhook | None = None
     sealed_headers: str | None = None
-    changed_at: datetime = Field(default_factory=now)
 
     def behaviour(self) -> ToolDefinition:
         return recast(ToolDefinition, self)

@@ -8,13 +8,16 @@ NOW = "now"
 PLACEHOLDER = re.compile(r"\{\{\s{0,9}([^\s{}\"'][^{}\"'\n]{0,99}?)\s{0,9}\}\}")
 
 
-def names_in(text: str) -> list[str]:
-    return PLACEHOLDER.findall(text)
+class Unfilled(Exception):
+    """Its message is the placeholder's name."""
 
 
 def fill(text: str, values: Mapping[str, str]) -> str:
     """In one pass, so a value is never read as another placeholder."""
-    return PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), text)
+    try:
+        return PLACEHOLDER.sub(lambda match: values[match[1]], text)
+    except KeyError as missing:
+        raise Unfilled(missing.args[0]) from None
 
 
 def clock_text(moment: datetime) -> str:

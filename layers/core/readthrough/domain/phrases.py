@@ -1,0 +1,27 @@
+"""The reasons that code gives an agent's own test, in each `reason_language`."""
+
+from typing import Literal
+
+Language = Literal["en", "zh"]
+
+_PHRASES: dict[str, dict[Language, str]] = {
+    "language": {"en": "", "zh": "Write in Simplified Chinese."},
+    "silence": {"en": "The agent said nothing.", "zh": "智能体没有任何回应。"},
+    "tool_loop": {
+        "en": "The agent kept calling tools without answering the caller.",
+        "zh": "智能体不断调用工具，始终没有答复来电者。",
+    },
+    "called": {"en": "The agent called {call}.", "zh": "智能体调用了 {call}。"},
+    "not_called": {
+        "en": "Expected a call of {expected}, but the agent called {calls}.",
+        "zh": "预期调用 {expected}，但智能体调用了 {calls}。",
+    },
+    "no_calls": {
+        "en": "Expected a call of {expected}, but the agent called no tool.",
+        "zh": "预期调用 {expected}，但智能体没有调用任何工具。",
+    },
+}
+
+
+def phrase(name: str, language: Language, **values: str) -> str:
+    return _PHRASES[name][language].format(**values)

@@ -1,0 +1,78 @@
+"""The requests that start runs and jobs."""
+
+import re
+from typing import Annotated
+
+from pydantic import Field
+
+from readthrough.domain import limits
+from readthrough.domain.fields import Distinct, Id, Input, Name, problem
+from readthrough.domain.inline import InlineAgent, InlineSuite
+from readthrough.domain.orders import SuiteOrder
+from readthrough.domain.phrases import Language
+from readthrough.domain.providers import ModelName
+from readthrough.domain.scenarios import Grading
+from readthrough.domain.tools import TOOL_NAME
+from readthrough.domain.transcript import Line, agent_lines, tool_calls
+
+
+class AgentChoice(Input):
+    """A stored agent, or one given whole."""
+
+    agent_id: Id | None = None
+    agent: InlineAgent | None = None
+
+    def check(self) -> None:
+        if (self.agent is None) == (self.agent_id is None):
+            raise problem("agent_id", "Give either agent_id or agent.")
+
+
+class Selection(Input):
+    """Each that is given narrows the run further."""
+
+    labels: list[Name] | None = None
+    tags: list[Name] | None = None
+    failed_in: Id | None = None
+
+
+class SuiteRunRequest(Selection):
+    agent_id: Id | None = None  # by default the suite's
+    fingerprint: str | None = None
+
+
+class InlineRunRequest(AgentChoice, Selection):
+    suite: InlineSuite
+
+
+class RejudgeRequest(Input):
+    suite: InlineSuite | None = None
+    judge_model: ModelName | None = None
+
+
+class TestsRunRequest(Input):
+    test_ids: Annotated[list[Id], Field(min_length=1), Distinct] | None = None
+    reason_language: Language = "en"
+
+
+class SuiteGenerationRequest(AgentChoice, SuiteOrder):
+    pass
+
+
+class TranscriptRequest(AgentChoice, Grading):
+    transcript: list[Line] = Field(min_length=1)
+    judge_model: ModelName | None = None
+
+    max_bytes = limits.SNAPSHOT_BYTES
+
+    def check(self) -> None:
+        if self.agent or self.agent_id:
+            AgentChoice.check(self)
+        elif not self.judge_model:
+            raise problem("judge_model", "Name a judge_model, or an agent whose model can judge.")
+        if not agent_lines(self.transcript):
+            raise problem("transcript", "There is no line of the agent's to judge.")
+        for at, call in tool_calls(self.transcript):
+            if not re.fullmatch(TOOL_NAME, call.name):
+                message = "A tool's name has up to 64 letters, digits, '_' and '-'."
+                raise problem(f"transcript[{at}].tool_calls", message)
+        Grading.check(self)

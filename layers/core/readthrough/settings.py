@@ -1,0 +1,40 @@
+"""What the template tells a function."""
+
+import os
+from decimal import Decimal
+
+from pydantic import BaseModel
+
+from readthrough.domain.money import to_micros
+
+
+class Settings(BaseModel):
+    table_name: str
+    bucket_name: str
+    key_id: str
+    credits_per_dollar: Decimal
+    fallback_prompt_price: Decimal
+    fallback_completion_price: Decimal
+    test_price: Decimal
+    local_model_url: str = ""
+    # Only the functions that need these get them.
+    state_machine_arn: str = ""
+    bus_name: str = ""
+    timer_queue_url: str = ""
+    oidc_issuer: str = ""
+    oidc_audience: str = ""
+    oidc_workspace_claim: str = ""
+    oidc_scopes_claim: str = ""
+
+    @property
+    def is_local(self) -> bool:
+        return bool(self.local_model_url)
+
+    @property
+    def flat_price(self) -> int:
+        return to_micros(self.test_price)
+
+
+def settings() -> Settings:
+    values = {name: os.environ.get(name.upper()) for name in Settings.model_fields}
+    return Settings.model_validate({name: value for name, value in values.items() if value})

@@ -1,0 +1,163 @@
+"""Where each record lives. Every key of a workspace's data holds the workspace's id."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from readthrough.domain.access import ApiKey, Workspace
+from readthrough.domain.agents import Agent
+from readthrough.domain.attempts import Attempt
+from readthrough.domain.credits import Entry, Tab, Wallet
+from readthrough.domain.fields import Record
+from readthrough.domain.knowledge import Bundle, Document, KnowledgeBase
+from readthrough.domain.orders import Output
+from readthrough.domain.own_tests import OwnTest
+from readthrough.domain.plans import Plan
+from readthrough.domain.providers import Provider
+from readthrough.domain.release import Standing, Tested, Version, VersionSummary
+from readthrough.domain.runs import Claim, Kind, Result, Run, RunRef, Subject
+from readthrough.domain.scenarios import Suite
+from readthrough.domain.tools import Tool
+from readthrough.store import items
+from readthrough.store.table import Key, Page, Shelf, delete_all
+
+
+class Guard(BaseModel):
+    """Read and rewritten by changes that must not overlap."""
+
+
+class Announced(BaseModel):
+    stamp: str
+
+
+# The template's stream filters name these two partition keys.
+DRAFT = "draft"
+OPEN_RUNS = Shelf("open", RunRef)
+
+
+def workspace(workspace_id: str) -> Key[Workspace]:
+    return Shelf(f"workspace#{workspace_id}", Workspace)["workspace"]
+
+
+def credential(hash: str) -> Key[ApiKey]:
+    return Shelf(f"key#{hash}", ApiKey)["key"]
+
+
+def draft_workspace(pk: str) -> str | None:
+    """The workspace, if `pk` is that of a part of a draft."""
+    return pk.rpartition("#")[2] if pk.startswith(f"{DRAFT}#") else None
+
+
+def finished_run(sk: str) -> RunRef:
+    workspace_id, _, run_id = sk.partition("#")
+    return RunRef(workspace_id=workspace_id, run_id=run_id)
+
+
+def _age(record: Record) -> str:
+    return f"{record.created_at:%Y%m%d%H%M%S%f}#{record.id}"
+
+
+def _by_age(record: Record) -> dict[str, str]:
+    return {"by_age": _age(record)}
+
+
+def _run_orders(run: Run) -> dict[str, str]:
+    orders = {"by_age": run.kind, "by_agent": f"{run.kind}#{run.agent_id}"}
+    if run.suite_id:
+        orders["by_suite"] = f"{run.kind}#{run.suite_id}"
+    return {index: f"{prefix}#{_age(run)}" for index, prefix in orders.items()}
+
+
+class Space:
+    """One workspace's records."""
+
+    def __init__(self, id: str) -> None:
+        self.id = id
+        self.agents = Shelf(f"{DRAFT}#agents#{id}", Agent, "agent", _by_age)
+        self.tools = Shelf(f"{DRAFT}#tools#{id}", Tool, "tool", _by_age)
+        self.knowledge = Shelf(f"{DRAFT}#knowledge#{id}", KnowledgeBase, "knowledge base", _by_age)
+        self.providers = Shelf(f"{DRAFT}#providers#{id}", Provider, "provider", _by_age)
+        self.links = Shelf(f"links#{id}", Guard)["guard"]
+        self.announced = Shelf(f"announced#{id}", Announced)
+        self.bundles = Shelf(f"bundles#{id}", Bundle)
+        self.suites = Shelf(f"suites#{id}", Suite, "suite", _by_age)
+        # That a suite exists, and since when, for polls to read in place of all its scenarios.
+        self.suite_marks = Shelf(f"suite-marks#{id}", Record)
+        self.runs = Shelf(f"runs#{id}", Run, "run", _run_orders)
+        self.claims = Shelf(f"claims#{id}", Claim)
+        self.api_keys = Shelf(f"keys#{id}", ApiKey, "API key", _by_age)
+        self.wallet = Shelf(f"wallet#{id}", Wallet)["wallet"]
+        self.ledger = Shelf(f"ledger#{id}", Entry, "entry", _by_age)
+
+    def documents(self, base: KnowledgeBase) -> Shelf[Document]:
+        # With the parent's age in the key, a later parent with the same id inherits nothing.
+        return Shelf(f"documents#{self.id}#{_age(base)}", Document, "document", _by_age)
+
+    def of_agent(self, agent: Record) -> "AgentSpace":
+        return AgentSpace(f"{self.id}#{_age(agent)}")
+
+    def of_run(self, run_id: str) -> "RunSpace":
+        return RunSpace(f"{self.id}#{run_id}")
+
+    def open_runs(self) -> list[RunRef]:
+        return OPEN_RUNS.all(f"{self.id}#")
+
+    def run_page(
+        self, kind: Kind, agent_id: str | None, suite_id: str | None, limit: int, cursor: str | None
+    ) -> Page[Run]:
+        if suite_id:
+            page = self.runs.page(limit, cursor, "by_suite", f"{kind}#{suite_id}#")
+            suite = self.suite_marks[suite_id].get()
+            page.data = [run for run in page.data if suite and run.is_of(suite)]
+            page.data = [run for run in page.data if agent_id in (None, run.agent_id)]
+            return page
+        if agent_id:
+            return self.runs.page(limit, cursor, "by_agent", f"{kind}#{agent_id}#")
+        return self.runs.page(limit, cursor, "by_age", f"{kind}#")
+
+
+class AgentSpace:
+    def __init__(self, path: str) -> None:
+        self.guard = Shelf(f"agent#{path}", Guard)["guard"]
+        self.tests = Shelf(f"tests#{path}", OwnTest, "test", _by_age)
+        self.tested = Shelf(f"tested#{path}", Tested)
+        self.versions = Shelf(f"versions#{path}", VersionSummary, "version", _by_age)
+        self.frozen = Shelf(f"frozen#{path}", Version, "version")
+        self._standings = Shelf(f"standings#{path}", Standing)
+
+    def standing(self, fingerprint: str, subject: Subject) -> Key[Standing]:
+        return self._standings[f"{fingerprint}#{subject.kind}#{subject.id}"]
+
+    def standings(self, fingerprint: str) -> list[Standing]:
+        return self._standings.all(f"{fingerprint}#")
+
+    def clear(self) -> None:
+        shelves: list[Shelf[Any]] = [self.tests, self.tested, self.versions, self.frozen]
+        for shelf in (*shelves, self._standings, self.guard.shelf):
+            shelf.clear()
+
+
+class RunSpace:
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self.open = OPEN_RUNS[path]
+        self.plan = Shelf(f"run#{path}", Plan)["plan"]
+        self.tab = Shelf(f"run#{path}", Tab)["tab"]
+        self.output = Shelf(f"run#{path}", Output)["output"]
+        self.results = Shelf(f"results#{path}", Result)
+
+    def result(self, index: int) -> Key[Result]:
+        return self.results[f"{index:04}"]
+
+    def attempt(self, index: int, number: int) -> Key[Attempt]:
+        # A partition a scenario, since one takes only 1 MB of writes a second.
+        return Shelf(f"attempts#{self._path}#{index}", Attempt)[str(number)]
+
+    def clear(self) -> None:
+        results = self.results.all()
+        delete_all(
+            [self.attempt(each.index, number) for each in results for number in each.tallies]
+        )
+        items.discard_under(f"attempts#{self._path}#")
+        self.results.clear()
+        self.plan.shelf.clear()

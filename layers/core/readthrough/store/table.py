@@ -1,0 +1,182 @@
+"""Typed, consistent reads of the one table."""
+
+import base64
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+from pydantic import BaseModel
+
+from readthrough import aws
+from readthrough.domain import limits
+from readthrough.domain.errors import Invalid, NotFound
+from readthrough.domain.fields import STORED, is_id
+from readthrough.settings import settings
+from readthrough.store import items
+from readthrough.store.items import Item, Superseded
+from readthrough.store.retries import retrying, tries
+
+M = TypeVar("M", bound=BaseModel)
+V = TypeVar("V", bound=BaseModel)
+T = TypeVar("T")
+
+BATCH_READS, BATCH_WRITES = 100, 25
+
+
+class Page(BaseModel, Generic[M]):
+    data: list[M]
+    next_cursor: str | None = None
+
+    def of(self, view: Callable[[M], V]) -> "Page[V]":
+        return Page(data=[view(record) for record in self.data], next_cursor=self.next_cursor)
+
+
+@dataclass(frozen=True)
+class Shelf(Generic[M]):
+    """Records of one kind under one partition key."""
+
+    pk: str
+    model: type[M] = field(compare=False)
+    noun: str = field(default="record", compare=False)
+    # A record's place in each index that lists it.
+    orders: Callable[[M], dict[str, str]] = field(default=lambda _: {}, compare=False)
+
+    def __getitem__(self, sk: str) -> "Key[M]":
+        return Key(self, sk)
+
+    def require(self, id: str, field: str | None = None) -> M:
+        """The record that a user named."""
+        if not is_id(id) or (record := self[id].get()) is None:
+            raise self.missing(id, field)
+        return record
+
+    def missing(self, id: str, field: str | None = None) -> NotFound:
+        return NotFound(f"This workspace has no {self.noun} '{id[:200]}'.", field)
+
+    def load(self, doc: bytes) -> M:
+        return self.model.model_validate_json(doc, context=STORED)
+
+    def all(self, prefix: str = "") -> list[M]:
+        docs = retrying(Superseded, lambda: items.unpack_all(list(self._query("sk", prefix))))
+        return [self.load(doc) for doc in docs]
+
+    def page(
+        self, limit: int, cursor: str | None, index: str = "by_age", prefix: str = ""
+    ) -> Page[M]:
+        """Newest first."""
+        limit = min(limit, limits.PAGE_ITEMS)
+        options: dict[str, Any] = {
+            "IndexName": index,
+            "ScanIndexForward": False,
+            "Limit": limit + 1,
+        }
+        if cursor:
+            order, sk = _place(cursor, prefix)
+            options["ExclusiveStartKey"] = items.of(pk=self.pk, sk=sk, **{index: order})
+
+        def read() -> Page[M]:
+            records: list[M] = []
+            size, place = 0, ""
+            for item in self._query(index, prefix, **options):
+                size += len(doc := items.unpack(item))
+                if len(records) == limit or (records and size > limits.PAGE_BYTES):
+                    return Page(data=records, next_cursor=base64.b16encode(place.encode()).decode())
+                records.append(self.load(doc))
+                place = f"{item[index]['S']} {item['sk']['S']}"
+            return Page(data=records)
+
+        return retrying(Superseded, read)
+
+    def clear(self) -> None:
+        found = self._query("sk", "", ProjectionExpression="sk")
+        delete_all([self[item["sk"]["S"]] for item in found])
+        items.discard_under(f"{self.pk}/")
+
+    def _query(self, attribute: str, prefix: str, **options: Any) -> Iterator[Item]:
+        condition, values = "pk = :pk", {":pk": self.pk}
+        if prefix:
+            condition += f" AND begins_with({attribute}, :prefix)"
+            values[":prefix"] = prefix
+        while True:
+            answer = aws.client("dynamodb").query(
+                TableName=settings().table_name,
+                KeyConditionExpression=condition,
+                ExpressionAttributeValues=items.of(**values),
+                ConsistentRead=True,
+                **options,
+            )
+            yield from answer["Items"]
+            if "LastEvaluatedKey" not in answer:
+                return
+            options["ExclusiveStartKey"] = answer["LastEvaluatedKey"]
+
+
+@dataclass(frozen=True)
+class Key(Generic[M]):
+    shelf: Shelf[M]
+    sk: str
+
+    @property
+    def attributes(self) -> Item:
+        return items.of(pk=self.shelf.pk, sk=self.sk)
+
+    def get(self) -> M | None:
+        return get_all([self])[0]
+
+    def exists(self) -> bool:
+        return bool(_fetch([self]))
+
+
+def get_all(keys: Sequence[Key[M]]) -> list[M | None]:
+    found = read(keys)
+    return [key.shelf.load(found[key][1]) if key in found else None for key in keys]
+
+
+def read(keys: Sequence[Key[Any]]) -> dict[Key[Any], tuple[Item, bytes]]:
+    """The item and the JSON of each key that has one."""
+
+    def once() -> dict[Key[Any], tuple[Item, bytes]]:
+        by_place = {(key.shelf.pk, key.sk): key for key in keys}
+        found = _fetch(list(by_place.values()))
+        return {
+            by_place[item["pk"]["S"], item["sk"]["S"]]: (item, doc)
+            for item, doc in zip(found, items.unpack_all(found), strict=True)
+        }
+
+    return retrying(Superseded, once)
+
+
+def delete_all(keys: Sequence[Key[Any]]) -> None:
+    """Items only: the caller discards their blobs."""
+    for batch in batches(keys, BATCH_WRITES):
+        left = {settings().table_name: [{"DeleteRequest": {"Key": k.attributes}} for k in batch]}
+        for _ in tries():
+            answer = aws.client("dynamodb").batch_write_item(RequestItems=left)
+            if not (left := answer.get("UnprocessedItems")):
+                break
+
+
+def batches(values: Sequence[T], size: int) -> Iterable[Sequence[T]]:
+    return (values[start : start + size] for start in range(0, len(values), size))
+
+
+def _fetch(keys: Sequence[Key[Any]]) -> list[Item]:
+    table, found = settings().table_name, []
+    for batch in batches(keys, BATCH_READS):
+        left = {table: {"Keys": [key.attributes for key in batch], "ConsistentRead": True}}
+        for _ in tries():
+            answer = aws.client("dynamodb").batch_get_item(RequestItems=left)
+            found += answer["Responses"].get(table, [])
+            if not (left := answer.get("UnprocessedKeys")):
+                break
+    return found
+
+
+def _place(cursor: str, prefix: str) -> tuple[str, str]:
+    try:
+        order, sk = base64.b16decode(cursor).decode().split(" ")
+    except ValueError:
+        order = sk = ""
+    if not (order and sk and order.startswith(prefix)):
+        raise Invalid("Use the next_cursor that this same list gave.", "cursor")
+    return order, sk

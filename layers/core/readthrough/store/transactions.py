@@ -1,0 +1,117 @@
+"""Every write: all or nothing, and only if what it read has not changed since."""
+
+import secrets
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from botocore import exceptions
+from pydantic import BaseModel
+
+from readthrough import aws
+from readthrough.settings import settings
+from readthrough.store import items, table
+from readthrough.store.items import Item
+from readthrough.store.retries import retrying, tries
+from readthrough.store.table import Key, M
+
+T = TypeVar("T")
+
+OUTDATED = {"ConditionalCheckFailed", "ConditionalCheckFailedException"}
+# The SDK retries neither a conflict nor a throttle that cancelled a transaction.
+PASSING = {
+    *("TransactionConflict", "TransactionConflictException", "TransactionInProgressException"),
+    *("ProvisionedThroughputExceeded", "ProvisionedThroughputExceededException"),
+    *("ThrottlingError", "ThrottlingException", "RequestLimitExceeded"),
+    *("InternalServerError", "ServiceUnavailable"),
+}
+
+
+class Outdated(Exception):
+    pass
+
+
+def transact(change: Callable[["Transaction"], T]) -> T:
+    """Runs `change` until its writes land. It must be harmless to run again once they have,
+    since a commit's reply can be lost."""
+
+    def once() -> T:
+        transaction = Transaction()
+        result = change(transaction)
+        transaction.commit()
+        return result
+
+    return retrying(Outdated, once)
+
+
+class Transaction:
+    def __init__(self) -> None:
+        self._rev = secrets.token_hex(8)
+        self._read: dict[Key[Any], Item | None] = {}
+        self._records: dict[Key[Any], Any] = {}
+        self._written: dict[Key[Any], BaseModel | None] = {}
+
+    def load(self, *keys: Key[Any]) -> None:
+        """Reads in one round trip what `get` will be asked for."""
+        found = table.read(new := [key for key in keys if key not in self._records])
+        for key in new:
+            item, doc = found.get(key, (None, b""))
+            self._read[key], self._records[key] = item, key.shelf.load(doc) if item else None
+
+    def get(self, key: Key[M]) -> M | None:
+        self.load(key)
+        record: M | None = self._records[key]
+        return record
+
+    def put(self, key: Key[M], record: M) -> None:
+        self._records[key] = self._written[key] = record
+
+    def delete(self, key: Key[Any]) -> None:
+        if self.get(key) is not None:
+            self._records[key] = self._written[key] = None
+
+    def commit(self) -> None:
+        if not self._written:
+            return
+        packed = {
+            key: items.pack(
+                key.shelf.pk, key.sk, self._rev, record.model_dump_json(), key.shelf.orders(record)
+            )
+            for key, record in self._written.items()
+            if record is not None
+        }
+        _send([self._action(key, packed.get(key)) for key in self._records])
+        items.discard(item for key in self._written if (item := self._read.get(key)))
+
+    def _action(self, key: Key[Any], item: Item | None) -> dict[str, dict[str, Any]]:
+        action: dict[str, Any] = {"TableName": settings().table_name}
+        if key in self._read:
+            # Our own revision passes too, so sending a commit twice changes nothing.
+            old = self._read[key]
+            values = {":ours": self._rev} | ({":old": old["rev"]["S"]} if old else {})
+            unchanged = "rev = :old" if old else "attribute_not_exists(pk)"
+            action["ConditionExpression"] = f"{unchanged} OR rev = :ours"
+            action["ExpressionAttributeValues"] = items.of(**values)
+        if item:
+            return {"Put": action | {"Item": item}}
+        kind = "Delete" if key in self._written else "ConditionCheck"
+        return {kind: action | {"Key": key.attributes}}
+
+
+def _send(actions: list[dict[str, dict[str, Any]]]) -> None:
+    dynamodb = aws.client("dynamodb")
+    for _ in tries():
+        try:
+            if len(actions) == 1 and "Put" in actions[0]:  # at half the price
+                dynamodb.put_item(**actions[0]["Put"])
+            else:
+                dynamodb.transact_write_items(TransactItems=actions)
+            return
+        except (exceptions.ConnectionError, exceptions.HTTPClientError):
+            continue
+        except exceptions.ClientError as error:
+            reasons = error.response.get("CancellationReasons", [])
+            codes = {each.get("Code") for each in reasons} or {error.response["Error"]["Code"]}
+            if codes & OUTDATED:
+                raise Outdated from None
+            if not codes & PASSING:
+                raise
