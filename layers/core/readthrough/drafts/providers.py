@@ -1,0 +1,69 @@
+"""Storing a workspace's providers, and opening them for a run."""
+
+from readthrough.domain import limits
+from readthrough.domain.chat import Endpoint
+from readthrough.domain.errors import Invalid, suggestion
+from readthrough.domain.fields import revise
+from readthrough.domain.providers import HOSTED, LOCAL, Provider, ProviderInput, provider_of
+from readthrough.drafts import records
+from readthrough.drafts.urls import check_url
+from readthrough.settings import settings
+from readthrough.store import vault
+from readthrough.store.space import Space
+
+# For a server that asks for none. Given no key at all, litellm would send the process's own.
+NO_KEY = "none"
+
+
+def save(space: Space, name: str, given: ProviderInput) -> Provider:
+    if name == LOCAL:
+        raise Invalid(f"'{LOCAL}' is the embedded model. Choose another name.", "name")
+    if given.api_base:
+        check_url(given.api_base, "api_base")
+    elif name not in HOSTED:
+        hint = suggestion(name, HOSTED)
+        raise Invalid(f"'{name}' is not built in, so it needs an api_base.{hint}", "api_base")
+
+    def make(_: object, old: Provider | None) -> Provider:
+        def sealed(field: str, kept: str | None) -> str | None:
+            if field not in given.model_fields_set:
+                return kept if old and old.api_base == given.api_base else None
+            secret = getattr(given, field)
+            return vault.seal(space.id, f"provider {name}", secret) if secret else None
+
+        key = sealed("api_key", old.sealed_key if old else None)
+        secret = sealed("api_secret", old.sealed_secret if old else None)
+        return revise(Provider, given, old, id=name, sealed_key=key, sealed_secret=secret)
+
+    return records.write(space.providers, name, "put", make)
+
+
+def behind(space: Space, models: dict[str, str]) -> dict[str, Provider]:
+    """The provider of each model, by name. `models` also gives the field that named each."""
+    fields = {provider_of(model): field for model, field in models.items()}
+    return {name: _usable(space, name, field) for name, field in fields.items()}
+
+
+def endpoint(space: Space, provider: Provider, calls_at_once: int) -> Endpoint:
+    def unsealed(sealed: str | None) -> str | None:
+        return vault.unseal(space.id, f"provider {provider.id}", sealed) if sealed else None
+
+    return Endpoint(
+        api_key=unsealed(provider.sealed_key) or NO_KEY,
+        api_secret=unsealed(provider.sealed_secret),
+        api_base=provider.api_base,
+        region=provider.region,
+        max_concurrency=calls_at_once,
+    )
+
+
+def _usable(space: Space, name: str, field: str) -> Provider:
+    if name == LOCAL:
+        if not (url := settings().local_model_url):
+            raise Invalid("The embedded model runs on the local stack only.", field)
+        return Provider(id=LOCAL, api_base=url, max_concurrency=limits.LOCAL_MODEL_CALLS_AT_ONCE)
+    provider = space.providers[name].get()
+    if not (provider and (provider.sealed_key or provider.api_base)):
+        needs = "an api_key" if name in HOSTED else "an api_base"
+        raise Invalid(f"The provider '{name}' needs {needs}: PUT /providers/{name}.", field)
+    return provider
