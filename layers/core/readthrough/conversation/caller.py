@@ -1,0 +1,44 @@
+"""The simulated caller. It hears what the agent says, and nothing else."""
+
+from typing import Self
+
+from pydantic import BaseModel, model_validator
+
+from readthrough.asking import Ask, ask_for, request
+from readthrough.domain import limits
+from readthrough.domain.transcript import Line
+from readthrough.prompts import prompt, quote, tagged
+
+TEMPERATURE = 0.7
+SPEAKERS = {"user": "Caller (you)", "agent": "Agent"}
+
+
+class Turn(BaseModel):
+    say: str
+    done: bool = False
+
+    @model_validator(mode="after")
+    def _says_or_leaves(self) -> Self:
+        self.say = self.say.strip()
+        if not (self.say or self.done):
+            raise ValueError("The caller said nothing.")
+        return self
+
+
+class Opening(Turn):
+    @model_validator(mode="after")
+    def _says(self) -> Self:
+        if not self.say:
+            raise ValueError("The caller hung up without a word.")
+        return self
+
+
+async def next_turn(ask: Ask, model: str, persona: str, now: str, transcript: list[Line]) -> Turn:
+    # A labelled transcript, because with flipped chat roles small models take the agent's part.
+    heard = [f"{SPEAKERS[line.speaker]}: {quote(line.text)}" for line in transcript if line.text]
+    call = tagged("call", "\n".join(heard) or "The agent has picked up, and waits for you.")
+    opens = all(line.speaker == "agent" for line in transcript)
+    system = prompt("caller", persona=tagged("you", persona), now=now)
+    user = prompt("caller_opening" if opens else "caller_turn", call=call)
+    asked = request(model, system, user, limits.CALLER_TOKENS, TEMPERATURE)
+    return await ask_for(Opening if opens else Turn, ask, "simulator", asked)

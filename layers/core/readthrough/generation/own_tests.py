@@ -1,0 +1,130 @@
+"""Generating an agent's own tests."""
+
+from itertools import cycle
+from typing import Literal
+
+from pydantic import BaseModel
+
+from readthrough.asking import Ask
+from readthrough.domain.builtins import END_CALL
+from readthrough.domain.chat import Function
+from readthrough.domain.fields import parse
+from readthrough.domain.knowledge import Document
+from readthrough.domain.orders import GeneratedTests, TestsOrder
+from readthrough.domain.own_tests import OwnTestInput
+from readthrough.domain.plans import Plan
+from readthrough.domain.scenarios import TestType
+from readthrough.generation import briefs
+from readthrough.generation.writer import Form, Writer
+
+
+class Said(BaseModel):
+    role: Literal["caller", "agent"]
+    text: str
+
+
+class Simulation(BaseModel):
+    name: str
+    caller: str
+    criteria: str
+
+
+class NextReply(BaseModel):
+    name: str
+    history: list[Said]
+    criteria: str
+
+
+class Argument(BaseModel):
+    name: str
+    value: str
+
+
+class ToolCall(BaseModel):
+    name: str
+    history: list[Said]
+    arguments: list[Argument]
+
+
+async def generate(
+    plan: Plan, order: TestsOrder, documents: list[Document], ask: Ask
+) -> GeneratedTests:
+    agent, forms = plan.snapshot.root, Forms(plan)
+    types: list[TestType] = order.types or ["simulation", "next_reply", "tool_call"]
+    tools = [each for each in agent.functions.values() if each.name != END_CALL]
+    calls = cycle(map(forms.tool_call, tools or agent.functions.values()))
+    angles = briefs.suite_angles(briefs.default_judges(agent)).values()
+    rows = zip(briefs.topics(agent, documents, order.count), cycle(types), cycle(angles))
+    talks = {"simulation": forms.simulation(), "next_reply": forms.next_reply()}
+    slots = [
+        (talks[kind], briefs.brief(number, angle, topic))
+        if kind in talks
+        else (next(calls), f"The caller is {briefs.MANNERS[number % len(briefs.MANNERS)]}.")
+        for number, (topic, kind, angle) in enumerate(rows)
+    ]
+    tests = await Writer[OwnTestInput](plan, documents, order.focus, ask).write(slots)
+    for test, name in zip(tests, briefs.distinct([test.name for test in tests]), strict=True):
+        test.name = name
+    return GeneratedTests(tests=[*tests], uncovered=[*types[order.count :]])
+
+
+class Forms:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+
+    def simulation(self) -> Form[OwnTestInput]:
+        def make(it: Simulation) -> OwnTestInput:
+            return self._test(
+                it.name, "simulation", scenario=it.caller, success_criteria=it.criteria
+            )
+
+        what = "simulated callers (a short name for the test, the caller, and the criteria)"
+        return Form(what, Simulation, make, _gist)
+
+    def next_reply(self) -> Form[OwnTestInput]:
+        def make(it: NextReply) -> OwnTestInput:
+            history = _until_the_caller(it.history)
+            return self._test(
+                it.name, "next_reply", chat_history=history, success_criteria=it.criteria
+            )
+
+        what = (
+            "tests of the agent's next reply (a short name for the test, a short history that "
+            "ends with the caller, and the criteria for that one reply)"
+        )
+        return Form(what, NextReply, make, _gist)
+
+    def tool_call(self, tool: Function) -> Form[OwnTestInput]:
+        known = tool.parameters.get("properties")
+
+        def make(it: ToolCall) -> OwnTestInput:
+            real = [each for each in it.arguments if isinstance(known, dict) and each.name in known]
+            arguments = {each.name: each.value for each in real}
+            expected = {
+                "name": tool.name,
+                "arguments": arguments,
+                "match": "judge" if real else "exact",
+            }
+            history = _until_the_caller(it.history)
+            return self._test(it.name, "tool_call", chat_history=history, expected_tool=expected)
+
+        what = (
+            f"tests that the agent calls {tool.name} next (a short name for the test, a short "
+            "history that ends with the caller and leaves nothing to ask first, and the arguments "
+            "that the caller has stated)"
+        )
+        return Form(what, ToolCall, make, _gist)
+
+    def _test(self, name: str, kind: TestType, **fields: object) -> OwnTestInput:
+        test = parse(OwnTestInput, {"name": name[:100], "type": kind, **fields})
+        self._plan.check_texts(test.as_scenario())
+        return test
+
+
+def _until_the_caller(history: list[Said]) -> list[dict[str, str]]:
+    end = max((at + 1 for at, line in enumerate(history) if line.role == "caller"), default=0)
+    return [line.model_dump() for line in history[:end]]
+
+
+def _gist(test: OwnTestInput) -> str:
+    return test.scenario or " ".join(line.text for line in test.chat_history)

@@ -1,0 +1,114 @@
+"""Having a model write items: in parallel chunks, with bad or repeated ones asked for again."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeVar
+
+from pydantic import BaseModel, JsonValue
+
+from readthrough.asking import Ask, Unreadable, all_of, ask_for, request, schema_of
+from readthrough.domain import limits
+from readthrough.domain.chat import JsonObject
+from readthrough.domain.errors import Invalid, Refusal
+from readthrough.domain.fields import parse
+from readthrough.domain.knowledge import Document
+from readthrough.domain.phrases import phrase
+from readthrough.domain.plans import Plan
+from readthrough.generation.briefs import spread
+from readthrough.judging.evidence import briefing
+from readthrough.prompts import prompt, quote, tagged
+
+T = TypeVar("T")
+
+CHUNK, ROUNDS = 4, 5
+TEMPERATURE = 0.9
+KNOWLEDGE_CHARACTERS, DOCUMENTS_SHOWN = 8000, 20
+
+
+class NotWritten(Refusal):
+    code = "generation_failed"
+
+
+@dataclass(frozen=True)
+class Form(Generic[T]):
+    """One kind of item, as the model is asked for it."""
+
+    what: str
+    shape: type[BaseModel]
+    make: Callable[[Any], T]  # from a `shape`, through the ordinary schema; may raise Invalid
+    gist: Callable[[T], str]  # two items with the same gist are one
+
+
+class Written(BaseModel):
+    items: list[JsonValue]
+
+
+class Writer(Generic[T]):
+    def __init__(self, plan: Plan, documents: list[Document], wish: str | None, ask: Ask) -> None:
+        self._model, self._ask = plan.models["judge"], ask
+        share = KNOWLEDGE_CHARACTERS // max(1, len(documents))
+        excerpts = [f"{quote(each.title)}: {quote(each.text[:share])}" for each in documents]
+        self._system = prompt(
+            "writer",
+            agent=briefing(plan.snapshot.agents),
+            knowledge=tagged("agent_knowledge", "\n".join(excerpts) or "none"),
+        )
+        self._wishes = [f"The tests' owner asks: {quote(wish)}"] if wish else []
+        self._wishes.append(phrase("language", plan.language))
+        self._done: dict[int, T] = {}
+        self._gists: set[str] = set()
+        self._objections: dict[int, str] = {}
+
+    async def write(self, slots: Sequence[tuple[Form[T], str]]) -> list[T]:
+        """An item for each form and brief."""
+        for round in range(ROUNDS):
+            size = 1 if round else CHUNK
+            chunks = []
+            for form in dict.fromkeys(form for form, _ in slots):
+                left = [
+                    n for n, slot in enumerate(slots) if slot[0] is form and n not in self._done
+                ]
+                chunks += [(form, left[at : at + size]) for at in range(0, len(left), size)]
+            await all_of([self._chunk(form, {n: slots[n][1] for n in ns}) for form, ns in chunks])
+            if len(self._done) == len(slots):
+                return [self._done[number] for number in range(len(slots))]
+        objection = next(text for n, text in self._objections.items() if n not in self._done)
+        raise NotWritten(
+            f"{self._model} wrote {len(self._done)} usable items of {len(slots)}. {objection} "
+            "Ask for fewer, or use a stronger model."
+        )
+
+    async def _chunk(self, form: Form[T], briefs: dict[int, str]) -> None:
+        lines = (f"{n + 1}. {text} {self._objections.get(n, '')}" for n, text in briefs.items())
+        order = prompt(
+            "writer_order",
+            count=len(briefs),
+            what=form.what,
+            briefs="\n".join(lines),
+            wishes="\n".join(self._wishes),
+        )
+        counted: JsonObject = {"type": "array", "minItems": len(briefs), "maxItems": len(briefs)}
+        counted["items"] = schema_of(form.shape)
+        schema: JsonObject = {**schema_of(Written), "properties": {"items": counted}}
+        asked = request(self._model, self._system, order, limits.WRITER_TOKENS, TEMPERATURE)
+        self._objections |= dict.fromkeys(briefs, "The last reply left it out.")
+        try:
+            written = await ask_for(Written, self._ask, "judge", replace(asked, schema=schema))
+        except Unreadable:
+            return
+        for number, item in zip(briefs, written.items, strict=False):
+            try:
+                self._accept(number, form, item)
+            except Invalid as refusal:
+                self._objections[number] = f"The last one was refused: {refusal.message}"
+
+    def _accept(self, number: int, form: Form[T], written: JsonValue) -> None:
+        item = form.make(parse(form.shape, written))
+        if (gist := " ".join(form.gist(item).casefold().split())) in self._gists:
+            raise Invalid(f"another already has {quote(gist[:200])}.")
+        self._gists.add(gist)
+        self._done[number] = item
+
+
+def shown(documents: list[Document]) -> list[Document]:
+    return spread(documents, DOCUMENTS_SHOWN)

@@ -1,0 +1,51 @@
+"""What a judge is shown. It is never cut short, and speech cannot pass for anything else."""
+
+from collections.abc import Iterator
+
+from readthrough.domain.builtins import END_CALL
+from readthrough.domain.snapshot import AssembledAgent
+from readthrough.domain.transcript import Line, ToolCall
+from readthrough.prompts import quote, tagged
+
+
+def briefing(agents: dict[str, AssembledAgent]) -> str:
+    """Each agent's instructions and tools."""
+    parts = []
+    for id, agent in agents.items():
+        if len(agents) > 1:
+            parts.append(f"Agent {id}:")
+        parts.append(tagged("agent_instructions", agent.instructions))
+        tools = [
+            f"{each.name}: {quote(each.description)} {quote(each.parameters)}"
+            for each in agent.functions.values()
+            if each.name != END_CALL
+        ]
+        parts.append(tagged("agent_tools", "\n".join([*tools, END_CALL])))
+    return "\n".join(parts)
+
+
+def transcript_text(transcript: list[Line], with_tools: bool) -> str:
+    rows = (row for at, line in enumerate(transcript) for row in _rows(at, line, with_tools))
+    return tagged("call", "\n".join(rows))
+
+
+def _rows(at: int, line: Line, with_tools: bool) -> Iterator[str]:
+    """Speech and tool calls, in the order in which they happened."""
+    who = "caller" if line.speaker == "user" else "agent"
+    if line.agent_id:
+        who += f" {quote(line.agent_id)}"
+    if line.scripted and line.speaker == "agent":
+        who += " (given as context, not to be graded)"
+    spoken, calls = 0, line.tool_calls if with_tools else []
+    for call in calls:
+        if text := line.text[spoken : call.offset].strip():
+            yield f"{at} {who}: {quote(text)}"
+        spoken = max(spoken, call.offset)
+        yield f"{at} {who} calls tool {_call_text(call)}"
+    if (text := line.text[spoken:].strip()) or not calls:
+        yield f"{at} {who}: {quote(text)}"
+
+
+def _call_text(call: ToolCall) -> str:
+    outcome = f"error {quote(call.error)}" if call.error else f"result {quote(call.result)}"
+    return f"{quote(call.name)} with {quote(call.arguments)}, {outcome}"
