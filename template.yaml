@@ -39,10 +39,34 @@ Parameters:
     Type: String
     Default: custom:scopes
     Description: The claim that holds the scopes. Only an administrator may be able to set it.
+  AlarmEmail:
+    Type: String
+    Default: ""
+    Description: An address to send alarms to. Empty sends them to the topic alone.
+  LogRetentionDays:
+    Type: Number
+    Default: 30
+    AllowedValues: [1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731]
+    Description: How long logs are kept.
+  RequestsPerSecond:
+    Type: Number
+    Default: 200
+    MinValue: 1
+    Description: The API's rate limit, shared by all workspaces.
+  WorkerConcurrency:
+    Type: Number
+    Default: 0
+    MinValue: 0
+    Description: Reserves and caps the concurrency of each function that calls models. 0 does neither.
   LocalModelUrl:
     Type: String
     Default: ""
     Description: Set by the local stack alone, where it also allows loopback addresses.
+
+Conditions:
+  OnAws: !Equals [!Ref LocalModelUrl, ""]
+  HasAlarmEmail: !And [!Condition OnAws, !Not [!Equals [!Ref AlarmEmail, ""]]]
+  CapsWorkers: !Not [!Equals [!Ref WorkerConcurrency, "0"]]
 
 Globals:
   Function:
@@ -52,6 +76,7 @@ Globals:
     MemorySize: 1024
     Timeout: 60
     Layers: [!Ref CoreLayer]
+    LoggingConfig: {LogGroup: !Ref Logs}
     Environment:
       Variables:
         POWERTOOLS_SERVICE_NAME: readthrough
@@ -107,6 +132,29 @@ Resources:
         BlockPublicPolicy: true
         IgnorePublicAcls: true
         RestrictPublicBuckets: true
+      # A table restored to any point in its 35 days finds the objects that it names.
+      VersioningConfiguration: !If [OnAws, {Status: Enabled}, !Ref AWS::NoValue]
+      LifecycleConfiguration:
+        Rules:
+          - Status: Enabled
+            NoncurrentVersionExpiration: {NoncurrentDays: 35}
+            ExpiredObjectDeleteMarker: true
+
+  BucketPolicy:
+    Type: AWS::S3::BucketPolicy
+    Condition: OnAws
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      Bucket: !Ref Bucket
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Deny
+            Principal: "*"
+            Action: s3:*
+            Resource: [!GetAtt Bucket.Arn, !Sub "${Bucket.Arn}/*"]
+            Condition: {Bool: {aws:SecureTransport: "false"}}
 
   Key:
     Type: AWS::KMS::Key
@@ -141,8 +189,29 @@ Resources:
   Api:
     Type: AWS::Serverless::Api
     Properties:
+      Name: !Ref AWS::StackName
       StageName: v1
+      OpenApiVersion: 3.0.1  # without it SAM adds a second stage, which has no throttling
       EndpointConfiguration: {Type: REGIONAL}
+      MethodSettings:
+        - HttpMethod: "*"
+          ResourcePath: /*
+          ThrottlingRateLimit: !Ref RequestsPerSecond
+          ThrottlingBurstLimit: !Ref RequestsPerSecond
+      GatewayResponses:
+        DEFAULT_4XX:
+          ResponseTemplates:
+            application/json: '{"error": {"code": "invalid", "message": $context.error.messageString}}'
+        DEFAULT_5XX:
+          ResponseTemplates:
+            application/json: '{"error": {"code": "internal", "message": "The service failed to answer. Try again."}}'
+        REQUEST_TOO_LARGE:
+          ResponseTemplates:
+            application/json: '{"error": {"code": "too_large", "message": "The request is too large. Send less at once."}}'
+        THROTTLED:
+          ResponseParameters: {Headers: {Retry-After: "'1'"}}
+          ResponseTemplates:
+            application/json: '{"error": {"code": "busy", "message": "Too many requests. Try again in a second."}}'
 
   ApiFunction:
     Type: AWS::Serverless::Function
@@ -160,7 +229,7 @@ Resources:
       Policies:
         - Statement:
             - Effect: Allow
-              Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:DeleteItem, dynamodb:BatchWriteItem]
+              Action: [dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:DeleteItem, dynamodb:ConditionCheckItem, dynamodb:BatchWriteItem]
               Resource: [!GetAtt Table.Arn, !Sub "${Table.Arn}/index/*"]
             - {Effect: Allow, Action: [s3:GetObject, s3:PutObject, s3:DeleteObject], Resource: !Sub "${Bucket.Arn}/*"}
             - {Effect: Allow, Action: s3:ListBucket, Resource: !GetAtt Bucket.Arn}
@@ -181,7 +250,7 @@ Resources:
       Policies:
         - Statement:
             - Effect: Allow
-              Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:PutItem]
+              Action: [dynamodb:BatchGetItem, dynamodb:PutItem]
               Resource: !GetAtt Table.Arn
 
   # Runs
@@ -214,7 +283,7 @@ Resources:
       Policies:
         - Statement:
             - Effect: Allow
-              Action: [dynamodb:GetItem, dynamodb:PutItem]
+              Action: [dynamodb:BatchGetItem, dynamodb:PutItem]
               Resource: !GetAtt Table.Arn
 
   TurnLoopFunction:
@@ -224,12 +293,14 @@ Resources:
       MemorySize: 1769
       Timeout: 900
       Layers: [!Ref LlmLayer]
+      ReservedConcurrentExecutions: !If [CapsWorkers, !Ref WorkerConcurrency, !Ref AWS::NoValue]
       Policies:
         - Statement:
             - Effect: Allow
-              Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem]
+              Action: [dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:ConditionCheckItem]
               Resource: !GetAtt Table.Arn
             - {Effect: Allow, Action: [s3:GetObject, s3:PutObject], Resource: !Sub "${Bucket.Arn}/*"}
+            - {Effect: Allow, Action: s3:ListBucket, Resource: !GetAtt Bucket.Arn}
             - {Effect: Allow, Action: kms:Decrypt, Resource: !GetAtt Key.Arn}
 
   JudgeFunction:
@@ -239,12 +310,14 @@ Resources:
       MemorySize: 1769
       Timeout: 900
       Layers: [!Ref LlmLayer]
+      ReservedConcurrentExecutions: !If [CapsWorkers, !Ref WorkerConcurrency, !Ref AWS::NoValue]
       Policies:
         - Statement:
             - Effect: Allow
-              Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem]
+              Action: [dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:ConditionCheckItem]
               Resource: !GetAtt Table.Arn
             - {Effect: Allow, Action: [s3:GetObject, s3:PutObject], Resource: !Sub "${Bucket.Arn}/*"}
+            - {Effect: Allow, Action: s3:ListBucket, Resource: !GetAtt Bucket.Arn}
             - {Effect: Allow, Action: kms:Decrypt, Resource: !GetAtt Key.Arn}
 
   GenerateFunction:
@@ -254,12 +327,14 @@ Resources:
       MemorySize: 1769
       Timeout: 900
       Layers: [!Ref LlmLayer]
+      ReservedConcurrentExecutions: !If [CapsWorkers, !Ref WorkerConcurrency, !Ref AWS::NoValue]
       Policies:
         - Statement:
             - Effect: Allow
-              Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:DeleteItem]
+              Action: [dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:ConditionCheckItem]
               Resource: !GetAtt Table.Arn
             - {Effect: Allow, Action: [s3:GetObject, s3:PutObject], Resource: !Sub "${Bucket.Arn}/*"}
+            - {Effect: Allow, Action: s3:ListBucket, Resource: !GetAtt Bucket.Arn}
             - {Effect: Allow, Action: kms:Decrypt, Resource: !GetAtt Key.Arn}
 
   SettleFunction:
@@ -270,9 +345,10 @@ Resources:
       Policies:
         - Statement:
             - Effect: Allow
-              Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:DeleteItem]
+              Action: [dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:DeleteItem, dynamodb:ConditionCheckItem]
               Resource: !GetAtt Table.Arn
             - {Effect: Allow, Action: [s3:GetObject, s3:PutObject], Resource: !Sub "${Bucket.Arn}/*"}
+            - {Effect: Allow, Action: s3:ListBucket, Resource: !GetAtt Bucket.Arn}
 
   SweeperFunction:
     Type: AWS::Serverless::Function
@@ -285,9 +361,10 @@ Resources:
       Policies:
         - Statement:
             - Effect: Allow
-              Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:DeleteItem]
+              Action: [dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:DeleteItem, dynamodb:ConditionCheckItem]
               Resource: !GetAtt Table.Arn
             - {Effect: Allow, Action: [s3:GetObject, s3:PutObject], Resource: !Sub "${Bucket.Arn}/*"}
+            - {Effect: Allow, Action: s3:ListBucket, Resource: !GetAtt Bucket.Arn}
             - {Effect: Allow, Action: states:StartExecution, Resource: !Ref StateMachine}
             - Effect: Allow
               Action: states:DescribeExecution
@@ -309,6 +386,19 @@ Resources:
     Properties:
       MessageRetentionPeriod: 1209600
 
+  DeadLettersPolicy:
+    Type: AWS::SQS::QueuePolicy
+    Properties:
+      Queues: [!Ref DeadLetters]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: events.amazonaws.com}
+            Action: sqs:SendMessage
+            Resource: !GetAtt DeadLetters.Arn
+            Condition: {ArnEquals: {aws:SourceArn: !GetAtt DebounceFunctionDraftChanged.Arn}}
+
   Timers:
     Type: AWS::SQS::Queue
     Properties:
@@ -325,9 +415,10 @@ Resources:
       Policies:
         - Statement:
             - Effect: Allow
-              Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem]
+              Action: [dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem]
               Resource: !GetAtt Table.Arn
             - {Effect: Allow, Action: [s3:GetObject], Resource: !Sub "${Bucket.Arn}/*"}
+            - {Effect: Allow, Action: s3:ListBucket, Resource: !GetAtt Bucket.Arn}
             - {Effect: Allow, Action: events:PutEvents, Resource: !GetAtt Bus.Arn}
       Events:
         Changes:
@@ -356,9 +447,10 @@ Resources:
       Policies:
         - Statement:
             - Effect: Allow
-              Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem]
+              Action: [dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem]
               Resource: !GetAtt Table.Arn
             - {Effect: Allow, Action: [s3:GetObject], Resource: !Sub "${Bucket.Arn}/*"}
+            - {Effect: Allow, Action: s3:ListBucket, Resource: !GetAtt Bucket.Arn}
             - {Effect: Allow, Action: sqs:SendMessage, Resource: !GetAtt Timers.Arn}
       Events:
         DraftChanged:
@@ -378,7 +470,7 @@ Resources:
       Policies:
         - Statement:
             - Effect: Allow
-              Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem]
+              Action: [dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:DeleteItem, dynamodb:ConditionCheckItem]
               Resource: !GetAtt Table.Arn
             - {Effect: Allow, Action: [s3:GetObject, s3:PutObject], Resource: !Sub "${Bucket.Arn}/*"}
             - {Effect: Allow, Action: s3:ListBucket, Resource: !GetAtt Bucket.Arn}
@@ -388,6 +480,163 @@ Resources:
           Type: SQS
           Properties: {Queue: !GetAtt Timers.Arn, BatchSize: 1}
 
+  # Logs and alarms
+
+  # One group for all the functions, so that one query follows a run.
+  Logs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+
+  Alarms:
+    Type: AWS::SNS::Topic
+    Condition: OnAws
+
+  AlarmEmails:
+    Type: AWS::SNS::Subscription
+    Condition: HasAlarmEmail
+    Properties: {TopicArn: !Ref Alarms, Protocol: email, Endpoint: !Ref AlarmEmail}
+
+  ApiErrorsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: OnAws
+    Properties:
+      AlarmDescription: The API answered 5xx.
+      Namespace: AWS/ApiGateway
+      MetricName: 5XXError
+      Dimensions: [{Name: ApiName, Value: !Ref AWS::StackName}]
+      Statistic: Sum
+      Period: 300
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  DeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: OnAws
+    Properties:
+      AlarmDescription: An event could not be handled, so an automatic run may be missing.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{Name: QueueName, Value: !GetAtt DeadLetters.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  FailedExecutionsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: OnAws
+    Properties:
+      AlarmDescription: A run's workflow failed or timed out. The sweeper closes the run.
+      Metrics:
+        - {Id: total, Expression: SUM(METRICS())}
+        - Id: failed
+          ReturnData: false
+          MetricStat:
+            Metric: {Namespace: AWS/States, MetricName: ExecutionsFailed, Dimensions: [{Name: StateMachineArn, Value: !Ref StateMachine}]}
+            Stat: Sum
+            Period: 300
+        - Id: timedOut
+          ReturnData: false
+          MetricStat:
+            Metric: {Namespace: AWS/States, MetricName: ExecutionsTimedOut, Dimensions: [{Name: StateMachineArn, Value: !Ref StateMachine}]}
+            Stat: Sum
+            Period: 300
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  InternalFaultsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: OnAws
+    Properties:
+      AlarmDescription: The code met a fault of its own. Search the logs for "Unexpected fault".
+      Namespace: !Sub Readthrough/${AWS::StackName}
+      MetricName: InternalFaults
+      Dimensions: [{Name: service, Value: readthrough}]
+      Statistic: Sum
+      Period: 300
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  FunctionErrorsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: OnAws
+    Properties:
+      AlarmDescription: A function crashed or timed out.
+      Metrics:
+        - {Id: total, Expression: SUM(METRICS())}
+        - Id: plan
+          ReturnData: false
+          MetricStat:
+            Metric: {Namespace: AWS/Lambda, MetricName: Errors, Dimensions: [{Name: FunctionName, Value: !Ref PlanFunction}]}
+            Stat: Sum
+            Period: 300
+        - Id: turnLoop
+          ReturnData: false
+          MetricStat:
+            Metric: {Namespace: AWS/Lambda, MetricName: Errors, Dimensions: [{Name: FunctionName, Value: !Ref TurnLoopFunction}]}
+            Stat: Sum
+            Period: 300
+        - Id: judge
+          ReturnData: false
+          MetricStat:
+            Metric: {Namespace: AWS/Lambda, MetricName: Errors, Dimensions: [{Name: FunctionName, Value: !Ref JudgeFunction}]}
+            Stat: Sum
+            Period: 300
+        - Id: generate
+          ReturnData: false
+          MetricStat:
+            Metric: {Namespace: AWS/Lambda, MetricName: Errors, Dimensions: [{Name: FunctionName, Value: !Ref GenerateFunction}]}
+            Stat: Sum
+            Period: 300
+        - Id: settle
+          ReturnData: false
+          MetricStat:
+            Metric: {Namespace: AWS/Lambda, MetricName: Errors, Dimensions: [{Name: FunctionName, Value: !Ref SettleFunction}]}
+            Stat: Sum
+            Period: 300
+        - Id: sweeper
+          ReturnData: false
+          MetricStat:
+            Metric: {Namespace: AWS/Lambda, MetricName: Errors, Dimensions: [{Name: FunctionName, Value: !Ref SweeperFunction}]}
+            Stat: Sum
+            Period: 300
+        - Id: announce
+          ReturnData: false
+          MetricStat:
+            Metric: {Namespace: AWS/Lambda, MetricName: Errors, Dimensions: [{Name: FunctionName, Value: !Ref AnnounceFunction}]}
+            Stat: Sum
+            Period: 300
+        - Id: debounce
+          ReturnData: false
+          MetricStat:
+            Metric: {Namespace: AWS/Lambda, MetricName: Errors, Dimensions: [{Name: FunctionName, Value: !Ref DebounceFunction}]}
+            Stat: Sum
+            Period: 300
+        - Id: autoRun
+          ReturnData: false
+          MetricStat:
+            Metric: {Namespace: AWS/Lambda, MetricName: Errors, Dimensions: [{Name: FunctionName, Value: !Ref AutoRunFunction}]}
+            Stat: Sum
+            Period: 300
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
 Outputs:
   ApiUrl:
     Value: !Sub https://${Api}.execute-api.${AWS::Region}.${AWS::URLSuffix}/v1
@@ -395,3 +644,10 @@ Outputs:
     Value: !Ref AdminFunction
   BusName:
     Value: !Ref Bus
+  LogGroup:
+    Value: !Ref Logs
+  DeadLetterQueue:
+    Value: !Ref DeadLetters
+  AlarmTopic:
+    Condition: OnAws
+    Value: !Ref Alarms

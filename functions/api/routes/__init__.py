@@ -1,0 +1,27 @@
+from api.routes import (
+    access,
+    agents,
+    credits,
+    jobs,
+    knowledge,
+    own_tests,
+    pages,
+    providers,
+    runs,
+    suites,
+    tools,
+)
+
+__all__ = [
+    "access",
+    "agents",
+    "credits",
+    "jobs",
+    "knowledge",
+    "own_tests",
+    "pages",
+    "providers",
+    "runs",
+    "suites",
+    "tools",
+]

@@ -1,0 +1,43 @@
+from pydantic import BaseModel
+
+from api.routing import Cursor, Limit, principal, route, space
+from readthrough import workspaces
+from readthrough.domain.access import ApiKeyInput, ApiKeyView
+from readthrough.domain.fields import recast
+from readthrough.store.space import workspace
+from readthrough.store.table import Page
+
+
+class Me(BaseModel):
+    workspace_id: str
+    name: str
+    scopes: list[str]
+
+
+class NewApiKey(ApiKeyView):
+    key: str
+
+
+@route("GET", "/me", None, {200: Me})
+def who_am_i() -> Me:
+    who = principal()
+    record = workspace(who.workspace_id).get()
+    name = record.name if record else ""
+    return Me(workspace_id=who.workspace_id, name=name, scopes=sorted(who.scopes))
+
+
+@route("GET", "/api-keys", "workspace:admin", {200: Page[ApiKeyView]})
+def list_api_keys(limit: Limit = 50, cursor: Cursor = None) -> Page[ApiKeyView]:
+    return space().api_keys.page(limit, cursor).of(lambda key: recast(ApiKeyView, key))
+
+
+@route("POST", "/api-keys", "workspace:admin", {201: NewApiKey})
+def create_api_key(body: ApiKeyInput) -> NewApiKey:
+    """The key is shown this once."""
+    record, key = workspaces.create_key(space(), body)
+    return recast(NewApiKey, record, key=key)
+
+
+@route("DELETE", "/api-keys/<id>", "workspace:admin", {204: None})
+def revoke_api_key(id: str) -> None:
+    workspaces.revoke_key(space(), id)

@@ -1,0 +1,82 @@
+from pydantic import BaseModel
+
+from api.routing import Cursor, IdempotencyKey, Limit, once, route, space
+from readthrough.domain.fields import patch_of
+from readthrough.domain.money import to_credits
+from readthrough.domain.own_tests import OwnTest, OwnTestInput
+from readthrough.domain.reports import TestRunReport
+from readthrough.domain.requests import TestsRunRequest
+from readthrough.drafts import own_tests, records
+from readthrough.runs import faces, planning, starting
+from readthrough.settings import settings
+from readthrough.store.table import Page, Shelf
+
+TEST = "/agents/<id>/tests/<test_id>"
+
+OwnTestPatch = patch_of(OwnTestInput, "OwnTestPatch")
+
+
+class TestPage(Page[OwnTest]):
+    run_price_credits: float
+
+
+class StartedTest(BaseModel):
+    id: str
+    test_id: str
+    status: str = "running"
+
+
+class StartedTests(BaseModel):
+    run_id: str  # of them all, as GET /agent-test-runs/{id} shows them
+    runs: list[StartedTest]
+    not_started: list[str]
+
+
+def _tests(agent_id: str) -> Shelf[OwnTest]:
+    return space().of_agent(space().agents.require(agent_id)).tests
+
+
+@route("GET", "/agents/<id>/tests", "sessions:read", {200: TestPage})
+def list_tests(id: str, limit: Limit = 50, cursor: Cursor = None) -> TestPage:
+    price = to_credits(settings().flat_price)
+    return TestPage(**dict(_tests(id).page(limit, cursor)), run_price_credits=price)
+
+
+@route("POST", "/agents/<id>/tests", "sessions:write", {201: OwnTest})
+def create_test(id: str, body: OwnTestInput) -> OwnTest:
+    return own_tests.create(space(), space().agents.require(id), body)
+
+
+@route("GET", TEST, "sessions:read", {200: OwnTest})
+def get_test(id: str, test_id: str) -> OwnTest:
+    return _tests(id).require(test_id)
+
+
+@route("PATCH", TEST, "sessions:write", {200: OwnTest})
+def patch_test(id: str, test_id: str, body: OwnTestPatch) -> OwnTest:  # type: ignore[valid-type]
+    return own_tests.patch(space(), space().agents.require(id), test_id, body)
+
+
+@route("DELETE", TEST, "sessions:write", {204: None})
+def delete_test(id: str, test_id: str) -> None:
+    records.delete(_tests(id), test_id)
+
+
+@route("POST", "/agents/<id>/test-runs", "sessions:write", {202: StartedTests})
+def run_tests(
+    id: str, body: TestsRunRequest, idempotency_key: IdempotencyKey = None
+) -> StartedTests:
+    """They start in order, until the first that the balance does not cover."""
+    agent = space().agents.require(id)
+    run = starting.start(
+        space(), lambda: planning.tests_run(space(), agent, body), once(idempotency_key)
+    )
+    runs = [
+        StartedTest(id=run.test_run_id(at), test_id=test.id) for at, test in enumerate(run.whole)
+    ]
+    return StartedTests(run_id=run.id, runs=runs, not_started=run.not_started)
+
+
+@route("GET", "/test-runs/<id>", "sessions:read", {200: TestRunReport})
+def get_test_run(id: str) -> TestRunReport:
+    return faces.test_run(space(), id)

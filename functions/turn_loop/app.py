@@ -1,0 +1,10 @@
+"""Plays a batch of a lane's calls."""
+
+from readthrough.domain.runs import LaneState
+from readthrough.entry import task
+from readthrough.runs import lanes, steps
+
+
+@task(LaneState)
+def handler(state: LaneState, seconds: float) -> LaneState:
+    return lanes.advance(state, "playing", steps.play, seconds)

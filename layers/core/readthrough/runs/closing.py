@@ -1,0 +1,118 @@
+"""How every run ends, whatever became of its execution."""
+
+from decimal import Decimal
+
+from readthrough.domain.attempts import Fault, Tally
+from readthrough.domain.errors import Conflict, InProgress
+from readthrough.domain.fields import now
+from readthrough.domain.runs import (
+    CANCELLED,
+    JOBS,
+    Ending,
+    Result,
+    Run,
+    RunError,
+    ending_of,
+    totals_of,
+)
+from readthrough.runs import recording, standings
+from readthrough.store import ledger
+from readthrough.store.space import Space
+from readthrough.store.transactions import Transaction, transact
+from readthrough.telemetry import count, logger
+
+UNFINISHED = RunError(code="internal", message="The workers stopped before this was finished.")
+
+
+def stop(space: Space, run_id: str, error: RunError) -> Run | None:
+    """Raises the flag that workers read before each model call."""
+
+    def change(tx: Transaction) -> Run | None:
+        run = tx.get(space.runs[run_id])
+        if run and not run.is_stopped:
+            run.error = error
+            tx.put(space.runs[run_id], run)
+        return run
+
+    return transact(change)
+
+
+def cancel(space: Space, run: Run, message: str = "The run was cancelled.") -> Run:
+    stopped = stop(space, run.id, RunError(code=CANCELLED, message=message))
+    if not (stopped and stopped.is_cancelled):
+        raise Conflict("The run has ended already.")
+    return stopped
+
+
+def delete(space: Space, run: Run) -> None:
+    if not run.finished_at:
+        raise InProgress("The run is in progress. Wait for it to end, or cancel it first.")
+    transact(lambda tx: tx.delete(space.runs[run.id]))
+    space.of_run(run.id).clear()
+
+
+def give_up_lane(space: Space, run_id: str, lane: int) -> None:
+    """Returns a dead lane's hold, since other lanes may be waiting for it."""
+    if run := space.runs[run_id].get():
+        results = space.of_run(run.id).results.all()
+        spent = sum((r.cost for r in results if r.index % run.lanes == lane), Decimal(0))
+        ledger.move(space, run.id, lambda tab, wallet: tab.settle(wallet, lane, spent))
+
+
+def close(space: Space, run_id: str) -> None:
+    run = space.runs[run_id].get()
+    if not run or run.finished_at:
+        return
+    results = _finish_attempts(space, run)
+    if run := transact(lambda tx: _close(tx, space, run_id, results)):
+        logger.info("Run finished", status=run.status, kind=run.kind, cost=run.totals.cost)
+        count(f"Runs{run.status.capitalize()}")
+
+
+def _finish_attempts(space: Space, run: Run) -> list[Result]:
+    """After this no straggler can save an attempt, so the costs are final."""
+    if not (plan := space.of_run(run.id).plan.get()):
+        return []
+    fault = Fault(cause="internal", message=(run.error or UNFINISHED).message)
+    while True:
+        results = recording.results_of(space, run, plan)
+        if not (slots := [(r, tally.number) for r in results for tally in r.unfinished]):
+            return results
+        recording.abandon(space, run, plan, slots, fault)
+
+
+def _close(tx: Transaction, space: Space, run_id: str, results: list[Result]) -> Run | None:
+    shelves = space.of_run(run_id)
+    tx.load(space.runs[run_id], shelves.output, shelves.tab, shelves.open)
+    run, output = tx.get(space.runs[run_id]), tx.get(shelves.output)
+    if not run or run.finished_at:
+        return None
+    tallies: list[Tally] = [output.tally] if output else [t for r in results for t in r.finished]
+    ending: Ending = "passed" if output else "error" if run.error else ending_of(results)
+    run.error = None if ending != "error" else run.error or _first_error(results)
+    run.status, run.updated_at = ending, now()
+    run.finished_at, run.totals = run.updated_at, totals_of(run, results, tallies)
+    run.totals.cost = _charge(tx, space, run, results, sum((t.cost for t in tallies), Decimal(0)))
+    if run.kind == "suite" and run.whole:
+        standings.end(tx, space, run, run.whole[0], run.id, ending)
+    tx.put(space.runs[run_id], run)
+    tx.delete(shelves.open)
+    return run
+
+
+def _charge(tx: Transaction, space: Space, run: Run, results: list[Result], cost: Decimal) -> int:
+    failed_job = run.kind in JOBS and run.status == "error"
+    if run.flat_price is None:
+        return ledger.close_tab(tx, space, run.id, Decimal(0) if failed_job else cost)
+    if run.kind == "tests":  # each was refunded as it ended
+        return run.flat_price * sum(result.ending != "error" for result in results)
+    if failed_job:
+        ledger.refund(tx, space, run.flat_price, run.id)
+    return 0 if failed_job else run.flat_price
+
+
+def _first_error(results: list[Result]) -> RunError:
+    for result in results:
+        if result.shown and result.shown.cause:
+            return RunError(code=result.shown.cause, message=result.shown.error or "")
+    return UNFINISHED

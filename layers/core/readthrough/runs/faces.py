@@ -1,0 +1,101 @@
+"""The other faces of a run: an own test's run, and a job."""
+
+from readthrough.domain.attempts import Attempt
+from readthrough.domain.errors import NotFound
+from readthrough.domain.fields import is_id, recast
+from readthrough.domain.money import to_credits
+from readthrough.domain.plans import Plan
+from readthrough.domain.reports import (
+    JobReport,
+    JobResult,
+    ScenarioStrength,
+    StrengthReport,
+    TestRunLine,
+    TestRunReport,
+    TranscriptReport,
+)
+from readthrough.domain.runs import Result, Run
+from readthrough.runs import reporting
+from readthrough.store.space import Space
+
+
+def test_run(space: Space, id: str) -> TestRunReport:
+    run_id, _, number = id.rpartition("-")
+    run = space.runs[run_id].get() if is_id(run_id) else None
+    indexes = {str(index): index for index in range(len(run.whole) if run else 0)}
+    if not run or run.kind != "tests" or number not in indexes:
+        raise NotFound(f"This workspace has no test run '{id[:200]}'.")
+    report = recast(
+        TestRunReport,
+        run,
+        id=id,
+        test_id=run.whole[indexes[number]].id,
+        status="running",
+        cost_credits=to_credits(run.flat_price or 0),
+    )
+    attempt = space.of_run(run.id).attempt(indexes[number], 1).get()
+    if attempt and attempt.stage == "done":
+        report.status = (
+            "passed" if attempt.passed else "failed" if attempt.cause == "agent" else "error"
+        )
+        report.cause, report.verdicts, report.reason = (
+            attempt.cause,
+            attempt.verdicts,
+            _reason(attempt),
+        )
+        report.transcript = [
+            recast(TestRunLine, line, role="caller" if line.speaker == "user" else "agent")
+            for line in attempt.call.transcript
+        ]
+        report.cost_credits *= report.status != "error"
+    return report
+
+
+def _reason(attempt: Attempt) -> str:
+    verdicts = attempt.failures or attempt.verdicts
+    return attempt.error or " ".join(verdict.reasoning or "" for verdict in verdicts.values())
+
+
+def job(space: Space, run: Run) -> JobReport:
+    results = space.of_run(run.id).results.all() if run.total_scenarios else []
+    totals = reporting.totals(run, results)
+    status = (
+        "running" if not run.finished_at else "failed" if run.status == "error" else "succeeded"
+    )
+    return recast(
+        JobReport,
+        run,
+        status=status,
+        result=_result(space, run, results) if status == "succeeded" else None,
+        finished_attempts=totals.finished_attempts,
+        cost_credits=to_credits(totals.cost),
+    )
+
+
+def _result(space: Space, run: Run, results: list[Result]) -> JobResult | None:
+    shelves, cost = space.of_run(run.id), to_credits(run.totals.cost)
+    if run.kind == "transcript" and (attempt := shelves.attempt(0, 1).get()):
+        return recast(TranscriptReport, attempt, cost_credits=cost)
+    if run.kind == "strength" and (plan := shelves.plan.get()):
+        return _strength(run, plan, results, cost)
+    output = shelves.output.get()
+    return output.suite or output.tests if output else None
+
+
+def _strength(run: Run, plan: Plan, results: list[Result], cost: float) -> StrengthReport:
+    scenarios: dict[str, ScenarioStrength] = {}
+    for case, result in zip(plan.cases, results, strict=True):
+        blank = ScenarioStrength(scenario_label=result.label, broken_agents={})
+        if case.breakage:
+            scenarios.setdefault(result.label, blank).broken_agents[case.breakage] = (
+                "missed" if result.passed else "caught" if result.outcomes else "error"
+            )
+    outcomes = {label: set(each.broken_agents.values()) for label, each in scenarios.items()}
+    uncaught = [label for label, seen in outcomes.items() if "caught" not in seen]
+    return StrengthReport(
+        run_id=run.id,
+        weak_scenarios=[label for label in uncaught if "error" not in outcomes[label]],
+        undecided_scenarios=[label for label in uncaught if "error" in outcomes[label]],
+        scenarios=list(scenarios.values()),
+        cost_credits=cost,
+    )

@@ -1,0 +1,21 @@
+"""Why a model call was not made. Each leaves its attempt fit to be saved."""
+
+
+class Interruption(Exception):
+    pass
+
+
+class Stopped(Interruption):
+    """The run was cancelled or closed."""
+
+
+class OutOfTime(Interruption):
+    """The next invocation carries on."""
+
+
+class Short(Interruption):
+    """The credits do not cover the call."""
+
+    def __init__(self, others_hold: bool) -> None:
+        super().__init__("The workspace ran out of credits.")
+        self.others_hold = others_hold  # so some may come back

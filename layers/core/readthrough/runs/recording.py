@@ -1,0 +1,92 @@
+"""Saving attempts. Each save lands once, with all that follows from it."""
+
+import asyncio
+from collections.abc import Sequence
+from functools import partial
+
+from readthrough.domain.attempts import Attempt, Fault
+from readthrough.domain.plans import Plan
+from readthrough.domain.runs import Result, Run
+from readthrough.runs import standings
+from readthrough.store import ledger
+from readthrough.store.space import Space
+from readthrough.store.table import batches, get_all
+from readthrough.store.transactions import Transaction, transact
+
+Slot = tuple[Result, int]  # a scenario's result, and an attempt's number
+
+GROUP = 24  # attempts in a transaction, which has room for 100 writes
+
+
+def results_of(space: Space, run: Run, plan: Plan) -> list[Result]:
+    """One for each case, begun or not."""
+    stored = {result.index: result for result in space.of_run(run.id).results.all()}
+    return [stored.get(index) or _blank(plan, index) for index in range(len(plan.cases))]
+
+
+def load(space: Space, run: Run, slots: Sequence[Slot]) -> list[Attempt]:
+    """The attempt with each number, as it was saved or else new."""
+    keys = {
+        (result.index, number): space.of_run(run.id).attempt(result.index, number)
+        for result, number in slots
+        if number in result.tallies
+    }
+    saved = dict(zip(keys, get_all(list(keys.values())), strict=True))
+    return [saved.get((r.index, n)) or Attempt(index=r.index, number=n) for r, n in slots]
+
+
+def save(space: Space, run: Run, plan: Plan, attempts: Sequence[Attempt]) -> None:
+    """An attempt that somebody else has saved since it was loaded is dropped, uncharged."""
+    shelves = space.of_run(run.id)
+
+    def change(tx: Transaction, group: Sequence[Attempt]) -> None:
+        tx.load(*(shelves.result(attempt.index) for attempt in group))
+        for attempt in group:
+            result = tx.get(key := shelves.result(attempt.index)) or _blank(plan, attempt.index)
+            if result.tally(attempt.number).saves != attempt.saves:
+                continue
+            saved = attempt.model_copy(update={"saves": attempt.saves + 1})
+            result.record(saved)
+            tx.put(key, result)
+            tx.put(shelves.attempt(saved.index, saved.number), saved)
+            if run.kind == "tests" and not result.unfinished:
+                _end_own_test(tx, space, run, result)
+
+    for group in batches(attempts, GROUP):
+        transact(partial(change, group=group))
+
+
+def abandon(space: Space, run: Run, plan: Plan, slots: Sequence[Slot], fault: Fault) -> None:
+    attempts = load(space, run, slots)
+    unfinished = [attempt for attempt in attempts if attempt.stage != "done"]
+    for attempt in unfinished:
+        attempt.abandon(fault)
+    save(space, run, plan, unfinished)
+
+
+def _end_own_test(tx: Transaction, space: Space, run: Run, result: Result) -> None:
+    test_run_id = run.test_run_id(result.index)
+    standings.end(tx, space, run, run.whole[result.index], test_run_id, result.ending)
+    if result.ending == "error":
+        ledger.refund(tx, space, run.flat_price or 0, test_run_id)
+
+
+def _blank(plan: Plan, index: int) -> Result:
+    scenario = plan.cases[index].scenario
+    return Result(index=index, label=scenario.label, runs=scenario.runs)
+
+
+class Recorder:
+    """Saves each attempt at once. Those that finish during a save go into the next together."""
+
+    def __init__(self, space: Space, run: Run, plan: Plan) -> None:
+        self._space, self._run, self._plan = space, run, plan
+        self._waiting: list[Attempt] = []
+        self._writing = asyncio.Lock()
+
+    async def save(self, attempt: Attempt) -> None:
+        self._waiting.append(attempt)
+        async with self._writing:
+            group, self._waiting = self._waiting, []
+            if group:
+                await asyncio.to_thread(save, self._space, self._run, self._plan, group)

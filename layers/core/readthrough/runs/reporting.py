@@ -1,0 +1,118 @@
+"""Runs, read back as the API shows them."""
+
+import json
+from collections.abc import Sequence
+
+from pydantic_core import to_json
+
+from readthrough.domain import limits, statistics
+from readthrough.domain.attempts import Attempt
+from readthrough.domain.errors import Conflict, NotFound
+from readthrough.domain.fields import Record, recast
+from readthrough.domain.money import to_credits
+from readthrough.domain.reports import (
+    AttemptBrief,
+    AttemptReport,
+    ResultReport,
+    RunReport,
+    RunSummary,
+)
+from readthrough.domain.runs import Result, Run, Shown, Totals, totals_of
+from readthrough.store.space import Space
+from readthrough.store.table import batches, get_all
+
+
+def totals(run: Run, results: list[Result]) -> Totals:
+    if run.finished_at:
+        return run.totals
+    so_far = totals_of(run, results, [each for r in results for each in r.tallies.values()])
+    if run.flat_price is not None:
+        refunded = sum(not r.unfinished and r.ending == "error" for r in results)
+        so_far.cost = run.flat_price * (max(1, run.total_scenarios) - refunded)
+    return so_far
+
+
+def summaries(space: Space, runs: Sequence[Run]) -> list[RunSummary]:
+    suites = {id: space.suite_marks[id].get() for id in {run.suite_id for run in runs} if id}
+    return [
+        _summary(run, [] if run.finished_at else space.of_run(run.id).results.all(), suites)
+        for run in runs
+    ]
+
+
+def report(space: Space, run: Run, base_path: str, brief: bool) -> RunReport:
+    results = space.of_run(run.id).results.all()
+    suites = {run.suite_id: space.suite_marks[run.suite_id].get()} if run.suite_id else {}
+    finished = [_brief(r, r.shown) for r in results if r.shown and not r.unfinished]
+    whole = recast(RunReport, _summary(run, results, suites), results=finished)
+    if not brief:
+        _fill_in(space, whole, base_path)
+    return whole
+
+
+def attempt_report(space: Space, run: Run, index: int, number: int) -> AttemptReport:
+    attempt = space.of_run(run.id).attempt(index, number).get()
+    if not attempt or attempt.stage != "done":
+        raise NotFound(f"Result {index} of this run has no finished attempt {number}.")
+    call = attempt.call
+    return recast(AttemptReport, attempt, ended_by=call.ended_by, transcript=call.transcript)
+
+
+def compare(space: Space, run: Run, baseline: Run) -> statistics.Comparison:
+    def outcomes(of: Run) -> dict[str, statistics.Outcomes]:
+        if not of.finished_at:
+            raise Conflict(f"Run '{of.id}' is in progress. Compare it when it has ended.")
+        return {result.label: result.outcomes for result in space.of_run(of.id).results.all()}
+
+    return statistics.compare(outcomes(baseline), outcomes(run))
+
+
+def _summary(run: Run, results: list[Result], suites: dict[str, Record | None]) -> RunSummary:
+    sums, suite = totals(run, results), suites.get(run.suite_id or "")
+    return recast(
+        RunSummary,
+        run,
+        **sums.model_dump(exclude={"cost"}),
+        suite_id=run.suite_id if suite and run.is_of(suite) else None,
+        whole=bool(run.whole) and not run.is_cancelled,
+        pass_rate=sums.passed_scenarios / max(1, run.total_scenarios),
+        cost_credits=to_credits(sums.cost),
+    )
+
+
+def _brief(result: Result, shown: Shown) -> ResultReport:
+    return recast(
+        ResultReport,
+        shown,
+        index=result.index,
+        scenario_label=result.label,
+        flaky=statistics.is_flaky(result.outcomes),
+        attempts=[recast(AttemptBrief, tally) for tally in result.finished],
+    )
+
+
+def _fill_in(space: Space, run: RunReport, base_path: str) -> None:
+    """Adds reasoning and transcripts while they fit in a response, and links to the rest."""
+    for result in run.results:
+        path = f"agent-test-runs/{run.id}/results/{result.index}/attempts/{result.number}"
+        result.transcript_url = f"{base_path}/{path}"
+    room = limits.RESPONSE_BYTES - _size(run)
+    calls: list[tuple[ResultReport, Attempt]] = []
+    kept = 0
+    for batch in batches(run.results, 25):
+        keys = [space.of_run(run.id).attempt(result.index, result.number) for result in batch]
+        for result, attempt in zip(batch, get_all(keys), strict=True):
+            if attempt and (size := _size(attempt.verdicts)) <= room:
+                result.verdicts, room = attempt.verdicts, room - size
+                if kept < room:
+                    kept += _size([attempt.call.transcript, attempt.replays])
+                    calls.append((result, attempt))
+    for result, attempt in calls:
+        if (size := _size([attempt.call.transcript, attempt.replays])) <= room:
+            result.transcript, result.replays = attempt.call.transcript, attempt.replays
+            result.transcript_url, room = None, room - size
+
+
+def _size(value: object) -> int:
+    """In Lambda's answer, where the body is a string inside JSON."""
+    return len(json.dumps(to_json(value).decode()))

@@ -1,0 +1,139 @@
+"""Storing a new run, with its credits and its standing, and starting its execution."""
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from botocore.exceptions import BotoCoreError, ClientError
+
+from readthrough import aws
+from readthrough.domain import limits
+from readthrough.domain.errors import Conflict, OutOfCredits
+from readthrough.domain.fields import digest
+from readthrough.domain.money import to_credits
+from readthrough.domain.plans import Plan
+from readthrough.domain.runs import Claim, RoleUsage, Run, RunRef
+from readthrough.drafts import providers
+from readthrough.runs import standings
+from readthrough.runs.pricing import Estimates
+from readthrough.settings import settings
+from readthrough.store import ledger
+from readthrough.store.space import Space
+from readthrough.store.transactions import Transaction, transact
+from readthrough.telemetry import log_fault, logger
+
+Prepared = tuple[Run, Plan]
+
+
+@dataclass(frozen=True)
+class Idempotency:
+    key: str
+    request: str  # its hash
+
+
+def start(space: Space, prepare: Callable[[], Prepared], once: Idempotency | None) -> Run:
+    """With `once`, a repeat of the request gets the first one's run, whatever has changed since."""
+    if once and (earlier := _earlier(space, space.claims[digest(once.key)].get(), once)):
+        return earlier
+    run, plan = prepare()
+    calls = [each.calls_at_once for each in providers.behind(space, plan.models_called).values()]
+    run.totals.usage = {role: RoleUsage(model=model) for role, model in plan.models.items()}
+    _size(run, plan, min(calls))
+    run = create(space, run, plan, once)
+    try:
+        execute(RunRef(workspace_id=space.id, run_id=run.id))
+    except (BotoCoreError, ClientError) as error:  # the run is stored, so the sweeper starts it
+        log_fault(error)
+    logger.info("Run started", run_id=run.id, kind=run.kind, attempts=run.total_attempts)
+    return run
+
+
+def is_claimed(space: Space, once: Idempotency) -> bool:
+    return space.claims[digest(once.key)].exists()
+
+
+def create(space: Space, prepared: Run, plan: Plan | None, once: Idempotency | None) -> Run:
+    shelves = space.of_run(prepared.id)
+
+    def change(tx: Transaction) -> Run:
+        if stored := tx.get(space.runs[prepared.id]):
+            return stored
+        if once:
+            if earlier := _earlier(space, tx.get(key := space.claims[digest(once.key)]), once):
+                return earlier
+            tx.put(key, Claim(request=once.request, run_id=prepared.id))
+        run = prepared.model_copy(deep=True)
+        if plan:
+            tx.put(shelves.plan, _fund(tx, space, run, plan))
+        standings.begin(tx, space, run)
+        tx.put(space.runs[run.id], run)
+        tx.put(shelves.open, RunRef(workspace_id=space.id, run_id=run.id))
+        return run
+
+    return transact(change)
+
+
+def execute(ref: RunRef) -> None:
+    machines = aws.client("stepfunctions")
+    with suppress(machines.exceptions.ExecutionAlreadyExists):
+        machines.start_execution(
+            stateMachineArn=settings().state_machine_arn,
+            name=ref.run_id,
+            input=ref.model_dump_json(),
+        )
+
+
+def mark_running(space: Space, run_id: str) -> Run | None:
+    def change(tx: Transaction) -> Run | None:
+        run = tx.get(space.runs[run_id])
+        if run and run.status == "pending":
+            run.status = "running"
+            tx.put(space.runs[run_id], run)
+        return run
+
+    return transact(change)
+
+
+def _earlier(space: Space, claim: Claim | None, once: Idempotency) -> Run | None:
+    if not claim:
+        return None
+    if claim.request != once.request:
+        raise Conflict("This key was used for another request. Use a new one.", "Idempotency-Key")
+    if not (run := space.runs[claim.run_id].get()):
+        raise Conflict("This key's run has been deleted. Use a new key.", "Idempotency-Key")
+    return run
+
+
+def _size(run: Run, plan: Plan, most_lanes: int) -> None:
+    run.total_scenarios = len(plan.cases)
+    run.total_attempts = sum(case.scenario.runs for case in plan.cases)
+    wanted = math.ceil(run.total_attempts / limits.ATTEMPTS_PER_LANE)
+    run.lanes = max(1, min(wanted, limits.LANES, len(plan.cases), most_lanes))
+
+
+def _fund(tx: Transaction, space: Space, run: Run, plan: Plan) -> Plan:
+    """The part of the plan that the credits allow to start."""
+    if run.flat_price is None:
+        estimates, wallet = Estimates(plan), ledger.wallet_of(space)
+        least = min(map(estimates.least, plan.cases), default=1)
+        if wallet.balance + wallet.reserved < least:
+            raise _out_of_credits(wallet.balance)
+        ledger.open_tab(tx, space, run.id)
+        return plan
+    balance = ledger.wallet_in(tx, space).balance
+    ids = [run.test_run_id(index) for index in range(len(plan.cases))] or [run.id]
+    count = min(len(ids), balance // run.flat_price) if run.flat_price else len(ids)
+    run.whole, run.not_started = run.whole[:count], [each.id for each in run.whole[count:]]
+    if not count:
+        raise _out_of_credits(balance, not_started=run.not_started)
+    for id in ids[:count]:
+        ledger.charge(tx, space, run.flat_price, id)
+    funded = plan.model_copy(update={"cases": plan.cases[:count]})
+    _size(run, funded, run.lanes)
+    return funded
+
+
+def _out_of_credits(balance: int, **details: list[str]) -> OutOfCredits:
+    message = f"A balance of {to_credits(balance):g} credits does not cover this."
+    return OutOfCredits(f"{message} Ask the operator for more.", None, **details)

@@ -1,0 +1,45 @@
+"""Seeing to it that every run ends, also when its execution never began or has died."""
+
+from datetime import timedelta
+
+from readthrough import aws
+from readthrough.domain.fields import now
+from readthrough.domain.runs import RunRef
+from readthrough.runs import closing, starting
+from readthrough.settings import settings
+from readthrough.store.space import OPEN_RUNS, Space
+from readthrough.telemetry import count, log_fault, logger
+
+LATEST_START = timedelta(hours=1)
+
+
+def sweep(grace: timedelta) -> None:
+    """A run younger than `grace` is left alone: Step Functions may not show it yet."""
+    for ref in OPEN_RUNS.all():
+        logger.append_keys(**ref.model_dump())
+        try:
+            _see_to(ref, grace)
+        except Exception as error:  # one run that cannot be closed must not block the rest
+            log_fault(error)
+
+
+def _see_to(ref: RunRef, grace: timedelta) -> None:
+    space = Space(ref.workspace_id)
+    run = space.runs[ref.run_id].get()
+    if not run or (age := now() - run.created_at) < grace:
+        return
+    status = _execution_status(run.id)
+    if status is None and run.status == "pending" and not run.is_stopped and age < LATEST_START:
+        starting.execute(ref)
+    elif status != "RUNNING":
+        closing.close(space, run.id)
+        count("RunsSwept")
+
+
+def _execution_status(run_id: str) -> str | None:
+    machines = aws.client("stepfunctions")
+    arn = f"{settings().state_machine_arn.replace(':stateMachine:', ':execution:')}:{run_id}"
+    try:
+        return str(machines.describe_execution(executionArn=arn)["status"])
+    except machines.exceptions.ExecutionDoesNotExist:
+        return None
