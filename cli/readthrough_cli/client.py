@@ -104,7 +104,8 @@ class Client:
         status = response.status_code
         try:
             error = json.loads(response.content)["error"]
-            return Refused(status, error["code"], error["message"], error.get("field"))
+            message = error["message"].replace("PUT /providers/", "readthrough provider ")
+            return Refused(status, error["code"], message, error.get("field"))
         except (ValueError, KeyError, TypeError):  # it is a gateway's answer, not the service's
             said = f"{status} {response.reason_phrase}: {response.text[:200]}"
             return Refused(status, "http_error", f"{self.url} answered {said}")

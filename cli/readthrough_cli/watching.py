@@ -1,6 +1,7 @@
 """Follows a run or a job to its end, and cancels it on Ctrl-C."""
 
 import contextlib
+import os
 import signal
 import threading
 import time
@@ -33,6 +34,7 @@ def stop_requests() -> Iterator[threading.Event]:
         if asked.is_set():
             raise KeyboardInterrupt
         asked.set()
+        os.write(2, b"Stopping. Ctrl-C again leaves at once.\n")  # print is not re-entrant
 
     previous = {number: signal.signal(number, handle) for number in STOP_SIGNALS}
     try:
@@ -110,7 +112,6 @@ def _follow(
             time.sleep(pause)
         elif stop.wait(pause):
             client.post(f"{path}/cancel", {})
-            terminal.note("Cancelled. Waiting for it to settle; Ctrl-C again to leave now.")
             started, cancelled = time.monotonic(), True
     return state
 

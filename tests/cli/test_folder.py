@@ -97,6 +97,14 @@ def test_free_form_values_are_numbers_only_where_json_would_say_so(write):
     }
 
 
+def test_yaml_copied_from_a_web_page_is_read(write):
+    write(
+        "desk/suite.yaml",
+        "scenarios:\n\xa0\xa0-\xa0label:\xa0a\xa0b\n\xa0 \xa0 persona: Call.".encode(),
+    )
+    assert scenarios() == [Scenario(label="a\xa0b", instructions="Call.")]
+
+
 def test_anchors_and_merges_share_fields(write):
     write(
         "desk/suite.yaml",
@@ -134,6 +142,7 @@ def test_a_file_saved_on_windows_means_the_same(write, encoding):
         ("agent_expectations: 'Kind.\n", 4, "Close the quote"),
         ("tags:\n\t- a", 5, "not tabs"),
         ("now: 01/03/2027", 4, "2027-03-01"),
+        ("now: 46447", 4, "2027-03-01"),
         ("runs: 1\n  - label: a\n    instructions: Again.", 5, "Another scenario"),
         ("runs: 1\n---\nname: b", 5, "'---'"),
         ("agent_expectations: \x1b[31m", 4, "control character"),

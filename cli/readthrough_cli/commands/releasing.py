@@ -78,7 +78,7 @@ def publish(
             if refusal.status != httpx.codes.CONFLICT:
                 raise
             error = {"code": refusal.code, "message": str(refusal)}
-            terminal.answer(as_json, {"error": error}, f"Not published. {refusal}")
+            terminal.answer(as_json, {"error": error}, str(refusal))
             return Status.FAILED
     waived = ", with the release check waived" if version["waived"] else ""
     message = f"Published {agent_id} as version {version['version']}{waived}."

@@ -51,7 +51,7 @@ def rejudge(
     run: options.Run,
     folder: Annotated[
         Path | None,
-        Argument(metavar="[FOLDER]", help="Judge by its suite. Needed unless the suite is stored."),
+        Argument(metavar="[FOLDER]", help="Judge by its suite as it is now."),
     ] = None,
     judge_model: options.JudgeModel = None,
     junit: options.Junit = None,

@@ -1,10 +1,12 @@
 """Reads a folder, and shapes it for an inline run."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from readthrough.domain.builtins import BUILTINS
 from readthrough.domain.inline import InlineDocument
 from readthrough_cli.errors import Mistake
 from readthrough_cli.folder.csv_files import read_csv
@@ -74,7 +76,23 @@ class Cast:
                 ],
             }
 
-        return whole(self.main, "agent"), places
+        agent = whole(self.main, "agent")
+        # The service names a missing reference by its field alone, whichever agent it is in.
+        for member in self.members.values():
+            for field in self._stored_references(member):
+                choices = [places.get(field), member.places.of(field)]
+                places[field] = " or ".join(filter(None, choices))
+        return agent, places
+
+    def _stored_references(self, member: Member) -> Iterator[str]:
+        file = member.file
+        for index, tool in enumerate(file.tools):
+            if isinstance(tool, str) and tool not in BUILTINS:
+                yield f"tools[{index}]"
+        for index, id in enumerate(member.handoffs):
+            if id not in self.members:
+                yield f"handoffs[{index}]"
+        yield from (f"knowledge_base_ids[{i}]" for i in range(len(file.knowledge_base_ids)))
 
 
 @dataclass(frozen=True)
@@ -123,6 +141,9 @@ def load_cast(folder: Path, model: str | None = None) -> Cast:
         members[member.id] = member
     if main.file.handoffs is None:
         members[main.id] = main = replace(main, handoffs=list(members)[1:])
+    for member in members.values():
+        if member.id in member.handoffs:
+            raise Mistake(f"{member.places.of('handoffs')}: An agent cannot hand off to itself.")
     reached = [main.id]
     for id in reached:
         reached += [to for to in members[id].handoffs if to in members and to not in reached]

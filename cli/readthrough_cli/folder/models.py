@@ -11,6 +11,7 @@ from readthrough.domain.inline import ById, IdOrWhole, Whole
 from readthrough.domain.providers import ModelName
 from readthrough.domain.scenarios import SuiteContent, SuiteSettings
 from readthrough.domain.tools import ToolInput
+from readthrough_cli.folder.source import WRITE_A_DATE
 
 # Short enough that a tool's name fits behind it in the tool's id.
 AgentId = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,62}$")]
@@ -46,6 +47,13 @@ class SuiteFile(SuiteContent):
     name: Name | None = None
 
     read_only: ClassVar[set[str]] = SuiteSettings.read_only | {"agent_id"}
+
+    def check(self) -> None:
+        super().check()
+        # A bare number, such as a spreadsheet's serial date, is read as seconds since 1970.
+        for index, scenario in enumerate(self.scenarios):
+            if scenario.now and scenario.now.year == 1970:
+                raise problem(f"scenarios[{index}].now", f"This is no date. {WRITE_A_DATE}")
 
 
 def json_schema(model: type[AgentFile | SuiteFile]) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from readthrough_cli.errors import Mistake, Refused
 MISTAKES_SHOWN = 10
 LAST_STEP = re.compile(r"(\[\d+\]|\.?[^.]*?)$")
 
+WRITE_A_DATE = "Write it as 2027-03-01 or 2027-03-01 15:00."
 # Pydantic says what is wrong; these say how to write it.
 FIXES = {
     "missing": "Add it.",
@@ -23,7 +24,7 @@ FIXES = {
     "list_type": "Write it as [first, second], or with '- ' before each item.",
     "dict_type": "Write it as 'name: value' lines.",
     "model_type": "Write it as 'name: value' lines.",
-    "datetime_from_date_parsing": "Write it as 2027-03-01 or 2027-03-01 15:00.",
+    "datetime_from_date_parsing": WRITE_A_DATE,
 }
 
 

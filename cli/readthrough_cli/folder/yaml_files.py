@@ -26,6 +26,8 @@ NAMED_BY_USER = {"mocks", "variables"}  # their keys are not fields
 NULLS = {"", "~", "null", "Null", "NULL"}
 # An exponent needs its sign, since 12e4 is more often a code than a number.
 JSON_LITERAL = re.compile(r"true|false|-?(0|[1-9][0-9]{0,30})(\.[0-9]+)?(e[+-][0-9]{1,3})?")
+# Text copied from a web page has no-break spaces in its indents and after its keys.
+NO_BREAK_LAYOUT = re.compile(r"^[ \xa0-]*(\w+:\xa0)?", re.MULTILINE)
 MOST_VALUES = 200_000  # aliases can make a small file endless
 
 QUOTE = "Put text in quotes if it starts with [ or { or holds ': '."
@@ -45,6 +47,7 @@ def read_yaml(path: Path) -> Source:
 def parse_yaml(text: str, path: Path, first_line: int = 1, at: Location = ()) -> Source:
     """`first_line` and `at` say where the text stands, when it is only a part of the file."""
     reader = _Reader(path, first_line)
+    text = NO_BREAK_LAYOUT.sub(lambda match: match[0].replace("\xa0", " "), text)
     try:
         node = compose(text)
         data = reader.value(node, at, _starts_json(at)) if node else {}

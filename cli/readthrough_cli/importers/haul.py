@@ -52,7 +52,7 @@ class Haul:
 
     def add_builtin(self, builtin: str, name: str, id: str | None = None) -> None:
         self.tool_names |= {name: builtin, id or name: builtin}
-        if builtin == builtins.TRANSFER_CALL:
+        if builtin in builtins.OPTIONAL:
             self.tools[builtin] = builtin
         if name != builtin:
             self.note(f"The tool '{name}' is '{builtin}' here. Check what the prompt calls it.")

@@ -110,7 +110,7 @@ def _agent_file(agent: Json, haul: Haul, id: str, model: str | None) -> Json:
 def _fill_variables(agent: Json, haul: Haul) -> None:
     descriptions = [tool.description for tool in haul.tools.values() if not isinstance(tool, str)]
     text = "\n".join([agent["instructions"] or "", agent["first_message"] or "", *descriptions])
-    for name in variables.names_in(text):
+    for name in variables.PLACEHOLDER.findall(text):
         if name == variables.NOW:
             haul.note(
                 "The platform's date and time are {{now}} here, in UTC unless a test sets it."
