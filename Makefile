@@ -5,7 +5,7 @@ MODEL ?= local/smollm2
 export AWS_EC2_METADATA_DISABLED := true
 export SAM_CLI_TELEMETRY := 0
 
-.PHONY: setup demo test lint lock
+.PHONY: setup demo test benchmark lint lock
 
 setup: .venv/ready
 
@@ -24,6 +24,9 @@ demo: setup
 test: setup
 	$(BIN)/pytest -n 2 --dist loadfile
 
+benchmark: setup
+	$(BIN)/python -m benchmarks $(MEASURES)
+
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -35,3 +38,21 @@ LOCK := $(BIN)/uv pip compile --quiet --generate-hashes --no-header --no-annotat
 lock:
 	$(LOCK) --universal --python-version 3.11 pyproject.toml --all-extras --group dev -o requirements/dev.txt
 	echo uv | $(LOCK) --universal - -c requirements/dev.txt -o requirements/uv.txt
+	echo aws-sam-cli | $(LOCK) --universal --python-version 3.11 - -o requirements/sam.txt
+	$(LOCK_LAYER) --group core-layer -o layers/core/requirements.txt
+	$(LOCK_LAYER) --group llm-layer --excludes layers/llm/unused.txt -o layers/llm/requirements.txt
+
+# The layers hold the versions that the tests ran with.
+LOCK_LAYER := $(LOCK) --python-version 3.13 --python-platform aarch64-manylinux_2_34 -c requirements/dev.txt
+
+# The SAM CLI pins its own libraries, so it lives apart.
+.venv-sam/ready: requirements/sam.txt | setup
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-sam
+	$(BIN)/uv pip install --quiet --python .venv-sam --require-hashes -r requirements/sam.txt
+	touch $@
+
+.PHONY: deployable
+deployable: .venv-sam/ready
+	.venv-sam/bin/sam validate --lint --region us-east-1
+	PATH="$(CURDIR)/$(BIN):$$PATH" .venv-sam/bin/sam build
+	$(BIN)/pytest tests/deploy/check_build.py

@@ -1,6 +1,12 @@
 """The address guard. Names resolve only through the `dns` fixture."""
 
+import ssl
+from datetime import datetime
+
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from readthrough import addresses
 from readthrough.addresses import AddressRefused, WebhookFailed, check_url, send_webhook
@@ -83,6 +89,43 @@ def test_a_webhook_is_called_once_at_the_address_that_was_checked(server, dns):
     assert (asked.path, asked.body) == ("/hook?a=1&b=2+%26", {"day": 1})
     assert asked.headers["host"].startswith("rebound.test:")
     assert asked.headers["x-token"] == "t"
+
+
+@pytest.fixture
+def secure_port(tmp_path, monkeypatch):
+    """Of a server with a trusted certificate for models.test."""
+    key, name = Ed25519PrivateKey.generate(), x509.Name.from_rfc4514_string("CN=models.test")
+    certificate = (
+        x509.CertificateBuilder(name, name, key.public_key(), 1)
+        .not_valid_before(datetime(2020, 1, 1))
+        .not_valid_after(datetime(2100, 1, 1))
+        .add_extension(x509.SubjectAlternativeName([x509.DNSName("models.test")]), critical=False)
+        .sign(key, None)
+    )
+    pem, file = serialization.Encoding.PEM, tmp_path / "models.pem"
+    private = key.private_bytes(
+        pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
+    file.write_bytes(certificate.public_bytes(pem) + private)
+    monkeypatch.setenv("SSL_CERT_FILE", str(file))
+    addresses.tls_context.cache_clear()
+    context, server = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), Server()
+    context.load_cert_chain(file)
+    server.socket = context.wrap_socket(server.socket, server_side=True)
+    with server:
+        yield server.server_port
+    addresses.tls_context.cache_clear()
+
+
+def test_a_certificate_must_be_for_the_name_in_the_url(server, dns, secure_port):
+    dns["models.test"] = dns["impostor.test"] = ["127.0.0.1"]
+    right, wrong = (f"https://{name}.test:{secure_port}" for name in ("models", "impostor"))
+    assert ask(server, request(), api_base=right).message.content == "Hello."
+    assert send_webhook("POST", f"{right}/chat/completions", {}, allow_loopback=True).status == 200
+    with pytest.raises(ModelError, match="certificate"):
+        ask(server, request(), api_base=wrong)
+    with pytest.raises(WebhookFailed, match="certificate"):
+        send_webhook("POST", wrong, {}, allow_loopback=True)
 
 
 def test_no_redirect_is_followed(server):

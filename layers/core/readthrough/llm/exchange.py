@@ -81,7 +81,7 @@ async def exchange(request: Request, lacks: Lacks, route: str, send: Send) -> Re
             **arguments,
             api_base=_NOWHERE,
             api_key="withheld",  # with none, litellm would take the process's own
-            client=litellm.AsyncHTTPHandler(transport=transport, follow_redirects=False),
+            client=litellm.AsyncHTTPHandler(transport=transport, follow_redirects=False),  # type: ignore[attr-defined]
             drop_params=False,
             max_retries=0,
             num_retries=0,

@@ -1,0 +1,133 @@
+"""What AWS would hold against the template, and the local stack lets pass."""
+
+import json
+import re
+import tomllib
+
+import pytest
+
+from layers import build
+from readthrough.settings import Settings
+from readthrough.store import space
+from tests.deploy.template import FUNCTIONS, RESOURCES, ROOT, TEMPLATE, allowed, of_type
+
+every_function = pytest.mark.parametrize("function", FUNCTIONS.values(), ids=FUNCTIONS)
+EVENTS = {
+    name + event: settings
+    for name, function in FUNCTIONS.items()
+    for event, settings in function.get("Events", {}).items()
+}
+
+
+def events(kind):
+    return {name: each["Properties"] for name, each in EVENTS.items() if each["Type"] == kind}
+
+
+def actions(function):
+    return {action for action, _ in allowed(function)}
+
+
+@pytest.mark.parametrize("name", ["Table", "Bucket", "Key"])
+def test_data_outlives_the_stack(name):
+    assert RESOURCES[name]["DeletionPolicy"] == RESOURCES[name]["UpdateReplacePolicy"] == "Retain"
+
+
+def test_the_table_and_the_bucket_can_be_restored_equally_far_back():
+    table, bucket = RESOURCES["Table"]["Properties"], RESOURCES["Bucket"]["Properties"]
+    recovery = table["PointInTimeRecoverySpecification"]
+    assert recovery["PointInTimeRecoveryEnabled"]
+    assert bucket["VersioningConfiguration"]["Fn::If"][:2] == ["OnAws", {"Status": "Enabled"}]
+    (rule,) = bucket["LifecycleConfiguration"]["Rules"]
+    days = recovery.get("RecoveryPeriodInDays", 35)
+    assert rule["NoncurrentVersionExpiration"]["NoncurrentDays"] == days
+
+
+@every_function
+def test_a_role_names_each_action_and_resource(function):
+    assert not any("*" in action or target == "*" for action, target in allowed(function))
+
+
+@every_function
+def test_a_role_that_reads_objects_is_told_when_one_is_missing(function):
+    """Without ListBucket, S3 answers AccessDenied in place of NoSuchKey."""
+    assert "s3:GetObject" not in actions(function) or "s3:ListBucket" in actions(function)
+
+
+def test_the_core_layer_keeps_the_description_of_every_service_that_a_role_allows():
+    prefixes = {action.partition(":")[0] for each in FUNCTIONS.values() for action in actions(each)}
+    assert {"stepfunctions" if each == "states" else each for each in prefixes} == build.SERVICES
+
+
+def test_the_variables_are_the_settings():
+    given = {name for function in FUNCTIONS.values() for name in function["Variables"]}
+    ours = {name.lower() for name in given if not name.startswith("POWERTOOLS_")}
+    assert ours == set(Settings.model_fields)
+
+
+def test_events_are_put_on_the_bus_that_the_rule_listens_to():
+    """A bus that does not exist accepts every event."""
+    (announcer,) = (each for each in FUNCTIONS.values() if "events:PutEvents" in actions(each))
+    (rule,) = events("EventBridgeRule").values()
+    (bus,) = of_type("AWS::Events::EventBus")
+    assert announcer["Variables"]["BUS_NAME"] == rule["EventBusName"] == {"Ref": bus}
+
+
+def test_the_stream_filters_name_the_keys_that_the_store_writes():
+    (stream,) = events("DynamoDB").values()
+    patterns = [json.loads(each["Pattern"]) for each in stream["FilterCriteria"]["Filters"]]
+    keys = [key for each in patterns for key in each["dynamodb"]["Keys"]["pk"]["S"]]
+    assert keys == [{"prefix": f"{space.DRAFT}#"}, space.OPEN_RUNS.pk]
+
+
+def test_a_rule_may_write_to_its_dead_letter_queue():
+    grants = [
+        (each["Resource"], each["Condition"]["ArnEquals"]["aws:SourceArn"])
+        for policy in of_type("AWS::SQS::QueuePolicy").values()
+        for each in policy["PolicyDocument"]["Statement"]
+    ]
+    assert grants == [
+        (rule["DeadLetterConfig"]["Arn"], {"Fn::GetAtt": [name, "Arn"]})
+        for name, rule in events("EventBridgeRule").items()
+    ]
+
+
+def test_a_timer_stays_hidden_while_its_function_is_retried():
+    visibility = RESOURCES["Timers"]["Properties"]["VisibilityTimeout"]
+    assert visibility >= 6 * FUNCTIONS["AutoRunFunction"]["Timeout"]
+
+
+def test_the_api_function_ends_before_the_gateway_gives_up():
+    assert FUNCTIONS["ApiFunction"]["Timeout"] <= 29
+
+
+def test_the_gateways_own_errors_have_the_apis_shape():
+    responses = RESOURCES["Api"]["Properties"]["GatewayResponses"]
+    assert {"DEFAULT_4XX", "DEFAULT_5XX"} <= set(responses)
+    for response in responses.values():
+        body = response["ResponseTemplates"]["application/json"]
+        error = json.loads(body.replace("$context.error.messageString", '"No."'))["error"]
+        assert set(error) == {"code", "message"}
+
+
+def test_the_failure_of_a_function_that_nobody_waits_for_raises_an_alarm():
+    metrics = RESOURCES["FunctionErrorsAlarm"]["Properties"]["Metrics"]
+    stats = [each["MetricStat"] for each in metrics if "MetricStat" in each]
+    watched = {stat["Metric"]["Dimensions"][0]["Value"]["Ref"] for stat in stats}
+    assert watched == set(FUNCTIONS) - {"ApiFunction", "AdminFunction"}
+    assert len(stats) <= 10  # the most that one alarm takes
+
+
+def test_the_manual_explains_every_parameter_and_alarm():
+    manual = (ROOT / "docs" / "deployment.md").read_text()
+    names = [*TEMPLATE["Parameters"], *of_type("AWS::CloudWatch::Alarm")]
+    assert [name for name in names if f"`{name}`" not in manual] == []
+
+
+@pytest.mark.parametrize("layer", ["core", "llm"])
+def test_a_layer_is_locked_to_the_versions_that_are_tested(layer):
+    tested = (ROOT / "requirements" / "dev.txt").read_text().split()
+    locked = build.locked(layer)
+    assert [line for line in locked.values() if line.split()[0] not in tested] == []
+    assert all("--hash=sha256:" in line and "://" not in line for line in locked.values())
+    groups = tomllib.loads((ROOT / "pyproject.toml").read_text())["dependency-groups"]
+    assert {re.match(r"[\w-]+", each)[0] for each in groups[f"{layer}-layer"]} <= set(locked)
