@@ -97,8 +97,7 @@ def test_it_opens_on_the_agents_failure_with_the_cited_line_marked_and_loads_not
 
 def test_no_other_cause_is_shown_as_the_agents_failure(page, show):
     causes = ["credits", "mock", "simulator", "judge", "provider", "internal"]
-    verdicts = {"accuracy": INVENTED}
-    show(*(result(f"By {c}", c, error=f"Blame {c}.", verdicts=verdicts) for c in causes))
+    show(*(result(f"By {c}", c, error=f"Blame {c}.") for c in causes))
 
     expect(page.locator(".stat", has_text="Agent failures").locator(".value")).to_have_text("0")
     expect(page.locator(".stat", has_text="Other causes").locator(".value")).to_have_text("6")

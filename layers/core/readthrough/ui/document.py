@@ -11,7 +11,7 @@ from importlib.resources import files
 from urllib.parse import quote
 
 RUN_STYLES = ("base.css", "widgets.css", "run.css", "transcript.css")
-_IMPORT = re.compile(r'^import \{[\w\s,]+\} from "\./([\w.]+)";\n', re.MULTILINE)
+_IMPORT = re.compile(r'^import \{[\w\s,]+\} from "\./([\w.-]+)";\n', re.MULTILINE)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import { ownTestsCard } from "./own-tests.js";
 import { suitesTable } from "./suites.js";
 import { badge, heading } from "./widgets.js";
 
-const RUN_ID = /\b(run_[0-9a-zA-Z]+)(?=\.$)/;
+const RUN_ID = /\b(run_[\w-]+)(?=\.$)/;
 
 const releaseBadge = ({ ok }) =>
   ok ? badge("pass", "Ready to publish") : badge("error", "Blocked");

@@ -47,10 +47,8 @@ function replayed({ reason, line, transcript }) {
 }
 
 export function attemptView(attempt) {
-  // A fail on a call that was not soundly played is not held against the agent.
-  const failTone = attempt.cause === "agent" ? "fail" : "idle";
   const [failed, errors, passed] = ["fail", "error", "pass"].map((v) => verdictsWith(attempt, v));
-  const call = attempt.transcript && chat(attempt.transcript, citationsOf(failed, failTone));
+  const call = attempt.transcript && chat(attempt.transcript, citationsOf(failed));
   const list = (verdicts, tone) =>
     verdicts.length > 0 &&
     h(
@@ -61,7 +59,7 @@ export function attemptView(attempt) {
   return h(
     "div.attempt",
     blame(attempt),
-    list(failed, failTone),
+    list(failed, "fail"),
     list(errors, "error"),
     passers && fold(`Passed: ${passers}`, list(passed, "pass")),
     (attempt.replays ?? []).map(replayed),

@@ -7,9 +7,15 @@ import { later, problem } from "./widgets.js";
 const PAGE_SIZE = 25;
 
 export const link = (href, ...text) => h("a", { href }, text);
-export const runLink = (id, ...text) => link(path`#/runs/${id}`, text);
+
 export const agentLink = (id, text = id) => link(path`#/agents/${id}`, text);
 export const twoLines = (first, second) => h("div", first, h("div.sub", second));
+
+/** The run of an own test has the id "BATCH-INDEX", and is shown as a row of its batch. */
+export function runLink(id, ...text) {
+  const [batch, index] = id.split("-");
+  return link(index ? path`#/runs/${batch}?index=${index}` : path`#/runs/${id}`, text);
+}
 
 export const notices = h("div.notices");
 

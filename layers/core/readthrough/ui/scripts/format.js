@@ -32,7 +32,19 @@ export function parseJson(text) {
 }
 
 export const isRunning = (run) => run.status === "pending" || run.status === "running";
-export const runTitle = (run) => run.suite_name ?? "Tests";
+
+const KIND_TITLES = {
+  suite: "Unnamed suite",
+  tests: "Own tests",
+  strength: "Broken agents",
+  transcript: "Judged transcript",
+  generate_suite: "Suite generation",
+  generate_tests: "Test generation",
+};
+
+export function runTitle({ kind, suite_name }) {
+  return (kind === "suite" && suite_name) || KIND_TITLES[kind];
+}
 
 const OTHER_CAUSES = {
   credits: ["Out of credits", "The balance did not cover it. Add credits and run it again."],

@@ -18,9 +18,7 @@ function reasonOf(result) {
 function verdictCell(result, judge) {
   const verdict = result.verdicts[judge]?.verdict;
   if (!verdict) return h("td", h("span.unasked", { role: "img", "aria-label": "Not judged" }));
-  if (verdict === "fail" && result.cause !== "agent") {
-    return h("td", mark("idle", `${sentence(judge)}: fail, not held against the agent`));
-  }
+
   return h("td", mark(verdict, `${sentence(judge)}: ${verdict}`));
 }
 

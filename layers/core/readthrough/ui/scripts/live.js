@@ -38,7 +38,8 @@ function runActions(run) {
   if (isRunning(run)) return !run.error && runButton("button", "Cancel run", cancel);
   return [
     run.suite_id && h("a.button", { href: path`#/suites/${run.suite_id}` }, "Suite"),
-    h("a.button", { href: path`#/runs/${run.id}/compare` }, "Compare"),
+    ["suite", "tests"].includes(run.kind) &&
+      h("a.button", { href: path`#/runs/${run.id}/compare` }, "Compare"),
   ];
 }
 

@@ -67,8 +67,8 @@ export function chat(transcript, citations) {
   return h("ol.chat", { "aria-label": "Transcript" }, lines);
 }
 
-export function citationsOf(verdicts, tone) {
-  return verdicts.flatMap(([name, { lines }]) =>
-    lines.map((line) => ({ line, tone, label: sentence(name) })),
+export function citationsOf(failures) {
+  return failures.flatMap(([name, { lines }]) =>
+    lines.map((line) => ({ line, tone: "fail", label: sentence(name) })),
   );
 }
