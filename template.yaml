@@ -533,21 +533,28 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Condition: OnAws
     Properties:
-      AlarmDescription: A run's workflow failed or timed out. The sweeper closes the run.
-      Metrics:
-        - {Id: total, Expression: SUM(METRICS())}
-        - Id: failed
-          ReturnData: false
-          MetricStat:
-            Metric: {Namespace: AWS/States, MetricName: ExecutionsFailed, Dimensions: [{Name: StateMachineArn, Value: !Ref StateMachine}]}
-            Stat: Sum
-            Period: 300
-        - Id: timedOut
-          ReturnData: false
-          MetricStat:
-            Metric: {Namespace: AWS/States, MetricName: ExecutionsTimedOut, Dimensions: [{Name: StateMachineArn, Value: !Ref StateMachine}]}
-            Stat: Sum
-            Period: 300
+      AlarmDescription: A run's workflow failed. The sweeper closes the run.
+      Namespace: AWS/States
+      MetricName: ExecutionsFailed
+      Dimensions: [{Name: StateMachineArn, Value: !Ref StateMachine}]
+      Statistic: Sum
+      Period: 300
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  TimedOutExecutionsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: OnAws
+    Properties:
+      AlarmDescription: A run's workflow reached its time limit. The sweeper closes the run.
+      Namespace: AWS/States
+      MetricName: ExecutionsTimedOut
+      Dimensions: [{Name: StateMachineArn, Value: !Ref StateMachine}]
+      Statistic: Sum
+      Period: 300
       ComparisonOperator: GreaterThanOrEqualToThreshold
       Threshold: 1
       EvaluationPeriods: 1
@@ -570,67 +577,80 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref Alarms]
 
-  FunctionErrorsAlarm:
+  PlanErrorsAlarm:
     Type: AWS::CloudWatch::Alarm
     Condition: OnAws
     Properties:
-      AlarmDescription: A function crashed or timed out.
-      Metrics:
-        - {Id: total, Expression: SUM(METRICS())}
-        - Id: plan
-          ReturnData: false
-          MetricStat:
-            Metric: {Namespace: AWS/Lambda, MetricName: Errors, Dimensions: [{Name: FunctionName, Value: !Ref PlanFunction}]}
-            Stat: Sum
-            Period: 300
-        - Id: turnLoop
-          ReturnData: false
-          MetricStat:
-            Metric: {Namespace: AWS/Lambda, MetricName: Errors, Dimensions: [{Name: FunctionName, Value: !Ref TurnLoopFunction}]}
-            Stat: Sum
-            Period: 300
-        - Id: judge
-          ReturnData: false
-          MetricStat:
-            Metric: {Namespace: AWS/Lambda, MetricName: Errors, Dimensions: [{Name: FunctionName, Value: !Ref JudgeFunction}]}
-            Stat: Sum
-            Period: 300
-        - Id: generate
-          ReturnData: false
-          MetricStat:
-            Metric: {Namespace: AWS/Lambda, MetricName: Errors, Dimensions: [{Name: FunctionName, Value: !Ref GenerateFunction}]}
-            Stat: Sum
-            Period: 300
-        - Id: settle
-          ReturnData: false
-          MetricStat:
-            Metric: {Namespace: AWS/Lambda, MetricName: Errors, Dimensions: [{Name: FunctionName, Value: !Ref SettleFunction}]}
-            Stat: Sum
-            Period: 300
-        - Id: sweeper
-          ReturnData: false
-          MetricStat:
-            Metric: {Namespace: AWS/Lambda, MetricName: Errors, Dimensions: [{Name: FunctionName, Value: !Ref SweeperFunction}]}
-            Stat: Sum
-            Period: 300
-        - Id: announce
-          ReturnData: false
-          MetricStat:
-            Metric: {Namespace: AWS/Lambda, MetricName: Errors, Dimensions: [{Name: FunctionName, Value: !Ref AnnounceFunction}]}
-            Stat: Sum
-            Period: 300
-        - Id: debounce
-          ReturnData: false
-          MetricStat:
-            Metric: {Namespace: AWS/Lambda, MetricName: Errors, Dimensions: [{Name: FunctionName, Value: !Ref DebounceFunction}]}
-            Stat: Sum
-            Period: 300
-        - Id: autoRun
-          ReturnData: false
-          MetricStat:
-            Metric: {Namespace: AWS/Lambda, MetricName: Errors, Dimensions: [{Name: FunctionName, Value: !Ref AutoRunFunction}]}
-            Stat: Sum
-            Period: 300
+      AlarmDescription: The planner crashed or timed out.
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{Name: FunctionName, Value: !Ref PlanFunction}]
+      Statistic: Sum
+      Period: 300
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  TurnLoopErrorsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: OnAws
+    Properties:
+      AlarmDescription: The turn loop crashed or timed out.
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{Name: FunctionName, Value: !Ref TurnLoopFunction}]
+      Statistic: Sum
+      Period: 300
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  JudgeErrorsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: OnAws
+    Properties:
+      AlarmDescription: The judge crashed or timed out.
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{Name: FunctionName, Value: !Ref JudgeFunction}]
+      Statistic: Sum
+      Period: 300
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  GenerateErrorsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: OnAws
+    Properties:
+      AlarmDescription: The generator crashed or timed out.
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{Name: FunctionName, Value: !Ref GenerateFunction}]
+      Statistic: Sum
+      Period: 300
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  SweeperErrorsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: OnAws
+    Properties:
+      AlarmDescription: The sweeper crashed or timed out.
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{Name: FunctionName, Value: !Ref SweeperFunction}]
+      Statistic: Sum
+      Period: 300
       ComparisonOperator: GreaterThanOrEqualToThreshold
       Threshold: 1
       EvaluationPeriods: 1

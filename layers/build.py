@@ -91,7 +91,7 @@ def add_bytecode(target: Path) -> None:
         options = ["-q", "-j0", "--invalidation-mode=unchecked-hash", "-d", "/opt/python"]
         subprocess.run([python, "-m", "compileall", *options, target], check=True)
     else:
-        print(f"No python{RUNTIME} here, so no bytecode: cold starts are slower.", file=sys.stderr)
+        print(f"No python{RUNTIME} here, so no bytecode: cold starts are slower.")
 
 
 def runtime_python() -> str | None:

@@ -109,12 +109,12 @@ def test_the_gateways_own_errors_have_the_apis_shape():
         assert set(error) == {"code", "message"}
 
 
-def test_the_failure_of_a_function_that_nobody_waits_for_raises_an_alarm():
-    metrics = RESOURCES["FunctionErrorsAlarm"]["Properties"]["Metrics"]
-    stats = [each["MetricStat"] for each in metrics if "MetricStat" in each]
-    watched = {stat["Metric"]["Dimensions"][0]["Value"]["Ref"] for stat in stats}
-    assert watched == set(FUNCTIONS) - {"ApiFunction", "AdminFunction"}
-    assert len(stats) <= 10  # the most that one alarm takes
+def test_every_alarm_tells_the_topic_and_long_running_functions_have_one():
+    alarms = of_type("AWS::CloudWatch::Alarm").values()
+    assert all(alarm["AlarmActions"] == [{"Ref": "Alarms"}] for alarm in alarms)
+    watched = [alarm["Dimensions"][0]["Value"] for alarm in alarms]
+    workers = [name for name, each in FUNCTIONS.items() if "LlmLayer" in each["Layers"]]
+    assert all({"Ref": name} in watched for name in [*workers, "SweeperFunction"])
 
 
 def test_the_manual_explains_every_parameter_and_alarm():
