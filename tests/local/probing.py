@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import time
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -92,14 +91,6 @@ class Probed:
 
 def item(**attributes):
     return {name: {"S": value} for name, value in attributes.items()}
-
-
-def eventually(condition):
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "It never happened."
-        time.sleep(0.02)
-    return result
 
 
 def family(pid):

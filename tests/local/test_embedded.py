@@ -12,7 +12,8 @@ import pytest
 
 from readthrough_cli.local import embedded
 from readthrough_cli.local.stack import LocalStackError
-from tests.local.probing import PATIENCE_SECONDS, eventually, family, gone, probed
+from tests.local.probing import PATIENCE_SECONDS, family, gone, probed
+from tests.support.client import eventually
 
 WIDTH = 64
 SPECIAL = ["<|endoftext|>", "<|im_start|>", "<|im_end|>"]

@@ -1,7 +1,7 @@
 import json
 import time
 
-from tests.local.probing import eventually
+from tests.support.client import eventually
 
 
 def put_event(probe, kind, detail):

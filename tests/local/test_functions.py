@@ -6,7 +6,8 @@ import pytest
 
 from readthrough_cli.local.workers import MODEL_WORKERS
 from readthrough_cli.local.workers.worker import PAYLOAD_BYTES
-from tests.local.probing import PATIENCE_SECONDS, SETTLE_SECONDS, eventually, item
+from tests.local.probing import PATIENCE_SECONDS, SETTLE_SECONDS, item
+from tests.support.client import eventually
 
 DESCRIBE = {"describe": True}
 

@@ -11,7 +11,8 @@ import pytest
 
 from readthrough_cli.local.stack import LocalStack, LocalStackError, aws_client
 from readthrough_cli.local.storage import DATA_FILE, FORMAT_VERSION
-from tests.local.probing import PATIENCE_SECONDS, eventually, family, gone, probed
+from tests.local.probing import PATIENCE_SECONDS, family, gone, probed
+from tests.support.client import eventually
 
 OWNER = """
 import pathlib, signal, sys, time

@@ -40,7 +40,7 @@ def pages(probe, **query):
     return [[each["sk"]["S"] for each in page["Items"]] for page in listed]
 
 
-@settings(max_examples=150, deadline=None, derandomize=True, database=None)
+@settings(max_examples=150)
 @given(
     key=st.sampled_from(["sk", "by_age"]),
     condition=st.sampled_from(list(CONDITIONS)),

@@ -8,7 +8,8 @@ from types import SimpleNamespace
 import pytest
 from botocore.exceptions import ClientError
 
-from tests.local.probing import eventually, item, probed
+from tests.local.probing import item, probed
+from tests.support.client import eventually
 
 CONTEXT = {"workspace": "a"}
 HANGING = {"until": "restarted"}
