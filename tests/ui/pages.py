@@ -24,3 +24,9 @@ def row(page, text):
 
 def panel(page):
     return page.get_by_role("region", name="Scenario", exact=True)
+
+
+def sign_in(page, address, key):
+    page.goto(address)
+    page.get_by_label("API key").fill(key)
+    page.keyboard.press("Enter")

@@ -30,7 +30,13 @@ function verdictItem([name, { reasoning, lines }], tone, call) {
   return h(
     `li.verdict.${tone}`,
     icon(tone),
-    h("p", h("strong", sentence(name)), " ", h("bdi", reasoning), lines.map(jump)),
+    h(
+      "p",
+      h("strong", sentence(name)),
+      " ",
+      h("bdi", reasoning),
+      lines.map((line) => [" ", jump(line)]),
+    ),
   );
 }
 

@@ -3,7 +3,7 @@
 import { agentPage, agentsPage } from "./agents.js";
 import { get, leaveView, session, viewSignal } from "./api.js";
 import { comparisonPage } from "./compare.js";
-import { emptyState, link, notices, notify } from "./controls.js";
+import { notices, notify } from "./controls.js";
 import { creditsPage } from "./credits.js";
 import { fill, h } from "./dom.js";
 import { runsPage } from "./history.js";
@@ -35,7 +35,7 @@ const nav = h("nav", { "aria-label": "Sections" });
 
 function viewAt(route, query) {
   const [pattern, view] = ROUTES.find(([pattern]) => pattern.test(route)) ?? [];
-  if (!view) return emptyState("There is no such page", link("#/", "Go to the start"));
+  if (!view) throw new Error("The dashboard has nothing at this address.");
   const groups = route.match(pattern).slice(1).map(decodeURIComponent);
   return view(...groups, new URLSearchParams(query));
 }
@@ -57,12 +57,12 @@ async function showView() {
   try {
     content = await viewAt(route, query);
   } catch (error) {
-    content = problem(error, showView);
+    content = [h("h1", "This page could not be shown"), problem(error, showView)];
   }
   if (signal.aborted) return;
   fill(main, content);
   main.focus({ preventScroll: true });
-  document.title = `${main.querySelector("h1")?.textContent ?? "Error"} · Readthrough`;
+  document.title = `${main.querySelector("h1").textContent} · Readthrough`;
 }
 
 function showSignIn(error) {

@@ -22,7 +22,7 @@ function verdictCell(result, judge) {
   return h("td", mark(verdict, `${sentence(judge)}: ${verdict}`));
 }
 
-function resultRow(result, judges, isSelected, select) {
+function resultRow(result, judges, { selected, select, tabStop }) {
   const { tone, label } = outcomeOf(result);
   const passes = result.attempts.filter((attempt) => attempt.passed).length;
   const tally = `${passes}/${result.attempts.length}${result.flaky ? " flaky" : ""}`;
@@ -30,7 +30,7 @@ function resultRow(result, judges, isSelected, select) {
     `tr.result.${tone}`,
     {
       "data-key": result.index,
-      "aria-current": String(isSelected),
+      "aria-current": String(result.index === selected),
       onclick: () => select(result.index),
     },
     h(
@@ -41,7 +41,7 @@ function resultRow(result, judges, isSelected, select) {
         mark(tone, label),
         h(
           "div",
-          h("button.plain", result.scenario_label),
+          h("button.plain", { tabindex: result === tabStop ? 0 : -1 }, result.scenario_label),
           result.attempts.length > 1 && chip(tally),
         ),
         !result.passed && h("span.reason", reasonOf(result)),
@@ -72,10 +72,13 @@ function moveByArrow({ key, target }) {
 export function grid(run, { selected, select, hidePassed }) {
   const judges = [...new Set(run.results.flatMap((result) => Object.keys(result.verdicts)))].sort();
   const results = new Map(run.results.map((result) => [result.index, result]));
+  const listed = run.results.filter((result) => !(hidePassed && result.passed));
+  // The grid is one stop for Tab, so that the call is the next; the arrows move within it.
+  const tabStop = listed.find((result) => result.index === selected) ?? listed[0];
   const rows = Array.from({ length: run.total_scenarios }, (_, index) => {
     const result = results.get(index);
     if (!result) return waitingRow(run, index, judges);
-    return !(hidePassed && result.passed) && resultRow(result, judges, index === selected, select);
+    return listed.includes(result) && resultRow(result, judges, { selected, select, tabStop });
   });
   const onkeydown = (event) => moveByArrow(event) && event.preventDefault();
   const column = (name) => h("th", { scope: "col" }, h("span", name));

@@ -7,7 +7,7 @@ import { isRunning } from "./format.js";
 import { runView } from "./run.js";
 
 const POLL_MS = 1000;
-const SLOW_POLL_MS = 5000; // in a hidden tab, or after an error
+const HIDDEN_POLL_MS = 5000;
 
 /** The summary while it is played; once it has ended the whole, which has the judges' reasons. */
 async function readRun(id) {
@@ -20,7 +20,7 @@ async function follow(run, onrun) {
   const signal = viewSignal();
   let trouble = null;
   while (isRunning(run) && (!trouble || trouble.isPassing)) {
-    const pause = document.hidden || trouble ? SLOW_POLL_MS : POLL_MS;
+    const pause = document.hidden ? HIDDEN_POLL_MS : POLL_MS;
     await new Promise((resolve) => setTimeout(resolve, pause));
     if (signal.aborted) return;
     try {

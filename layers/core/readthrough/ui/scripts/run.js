@@ -82,8 +82,9 @@ export function runView({ loadAttempt, chosen, onchoose, agentLink, actions } = 
 
   function select(index) {
     choose(index);
-    // On a narrow screen the call is below the grid, out of sight.
-    if (panel.offsetLeft === scenarios.offsetLeft) panel.focus();
+    const isBelowGrid = panel.offsetLeft === scenarios.offsetLeft; // on a narrow screen
+    if (isBelowGrid) panel.focus({ preventScroll: true });
+    if (isBelowGrid || panel.getBoundingClientRect().top < 0) panel.scrollIntoView();
   }
 
   function attemptButton(result, attempt, shown) {
