@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-KEY = "sk-workspace-4f9a1c7e2b8d6035"
+KEY = "sk-workspace-4f9a1c7e2b8dQzXw"
 SECRET = "livekit-secret-9d1e7b3a5c8f20461357"
 SIGNATURE = "c2lnbmVkIHRob3VnaHQ="
 PROMPT_TOKENS, COMPLETION_TOKENS, CACHED_TOKENS = 120, 30, 100
