@@ -112,7 +112,7 @@ def main():
         )
         with sync_playwright() as playwright:
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-            page = browser.new_page(viewport={"width": 1280, "height": 820}, device_scale_factor=2)
+            page = browser.new_page(viewport={"width": 1280, "height": 836}, device_scale_factor=2)
             sign_in(page, f"{stack.url}/ui#/runs/{run['id']}", stack.api_key)
             page.get_by_role("link", name="Compare").wait_for()
             page.locator(".cited").wait_for()

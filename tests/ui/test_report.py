@@ -194,3 +194,10 @@ def test_what_a_run_lacks_is_said(page, show):
     expect(page.locator(".heading .badge")).to_have_text("Cancelled")
     expect(row(page, "Scenario 2").get_by_role("img", name="No result")).to_be_visible()
     expect(panel(page)).to_contain_text("does not hold the transcript")
+
+
+def test_a_run_with_no_scenarios_shows_its_cost_and_no_pass_rate(page, show):
+    show(kind="generate_suite")
+
+    expect(page.get_by_role("heading")).to_have_text("Suite generation")
+    expect(page.get_by_role("term")).to_have_text("Cost")

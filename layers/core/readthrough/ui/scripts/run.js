@@ -31,19 +31,23 @@ function figures(run) {
     h("small", `${run.passed_scenarios} of ${run.total_scenarios}`),
   ];
   const played = [run.finished_attempts, h("small", `of ${count(run.total_attempts, "attempt")}`)];
-  return h(
-    "dl.stats.card",
+  const outcomes = [
     isRunning(run)
       ? stat("Finished", played, meter(run, tones))
       : stat("Pass rate", passed, meter(run, tones)),
     stat("Agent failures", tones.fail, flaky ? `${flaky} flaky` : "scenarios"),
     stat("Other causes", tones.error, "not the agent's doing"),
     k > 1 && stat(`pass^${k}`, percent(chance), `chance that ${k} attempts all pass`),
-    stat("Cost", [credits(run.cost_credits), h("small", "credits")], count(tokens, "token")),
+  ];
+  const cost = [credits(run.cost_credits), h("small", "credits")];
+  return h(
+    "dl.stats.card",
+    run.total_scenarios > 0 && outcomes,
+    stat("Cost", cost, count(tokens, "token")),
   );
 }
 
-function usageTable(run) {
+function colophon(run) {
   const rows = Object.entries(run.usage).map(([role, used]) =>
     h(
       "li",
@@ -73,6 +77,7 @@ export function runView({ loadAttempt, chosen, onchoose, agentLink, actions } = 
   const panel = h("section.card.panel", { tabindex: -1, "aria-label": "Scenario" }, tabs, body);
   const filter = h("header", h("h2", "Scenarios"), h("label", hidePassed, "Hide passed"));
   const scenarios = h("section.card.scenarios", filter, table);
+  const split = h("div.split", scenarios, panel);
 
   function choose(index, number) {
     chosen = { index, number };
@@ -143,7 +148,8 @@ export function runView({ loadAttempt, chosen, onchoose, agentLink, actions } = 
       run.error && callout("error", run.error.message),
     );
     patch(table, grid(run, { selected: result?.index, select, hidePassed: hidePassed.checked }));
-    patch(foot, usageTable(run));
+    patch(foot, colophon(run));
+    split.hidden = !run.total_scenarios; // a generation job, say, reached from the ledger
     if (result) showScenario(result);
     else
       fill(
@@ -155,5 +161,5 @@ export function runView({ loadAttempt, chosen, onchoose, agentLink, actions } = 
       );
   }
 
-  return { element: h("div.run", top, h("div.split", scenarios, panel), foot), update };
+  return { element: h("div.run", top, split, foot), update };
 }
