@@ -1,4 +1,5 @@
 import os
+import resource
 import signal
 import socket
 import sqlite3
@@ -8,8 +9,9 @@ from contextlib import closing
 
 import httpx
 import pytest
+from botocore.exceptions import BotoCoreError
 
-from readthrough_cli.local.stack import LocalStack, LocalStackError, aws_client
+from readthrough_cli.local.stack import LOG_FILE, LocalStack, LocalStackError, aws_client
 from readthrough_cli.local.storage import DATA_FILE, FORMAT_VERSION
 from tests.local.probing import PATIENCE_SECONDS, family, gone, probed
 from tests.support.client import eventually
@@ -56,6 +58,17 @@ def test_the_stack_outlives_ctrl_c_but_not_its_killed_owner(site, tmp_path):
         finally:
             owner.kill()
     eventually(lambda: all(map(gone, processes)))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Needs prlimit to stand in for a full disk.")
+def test_a_write_that_cannot_be_stored_is_never_acknowledged(site, tmp_path):
+    with probed(site, tmp_path) as running:
+        processes = family(running.stack.pid)
+        resource.prlimit(running.stack.pid, resource.RLIMIT_FSIZE, (200_000, 200_000))
+        with pytest.raises(BotoCoreError):
+            running.put(pk="a", sk="a", doc="x" * 300_000)
+        eventually(lambda: all(map(gone, processes)))
+    assert "a write could not be stored" in (tmp_path / LOG_FILE).read_text()
 
 
 def test_a_directory_in_use_is_refused_and_its_stack_left_alone(probe):
