@@ -1,28 +1,43 @@
 """The service's HTTP API."""
 
-import json
+import contextlib
 import random
 import time
 import uuid
 from collections.abc import Iterator
+from http import HTTPStatus
 from typing import Any
-from urllib.parse import quote
 
 import httpx
 
+from readthrough.domain.fields import is_id
 from readthrough_cli.errors import Problem, Refused
+from readthrough_cli.terminal import note
 
 TIMEOUT = httpx.Timeout(60, connect=10)
 PATIENCE_SECONDS = 60  # with a service that has answered before
 FIRST_PAUSE_SECONDS = 0.1
 LONGEST_PAUSE_SECONDS = 5
 FIRST_CONTACT_TRIES = 3
+QUIET_TRIES = 4
 LOOPBACK = {"127.0.0.1", "localhost", "::1"}
 
 
 def route(*segments: object) -> str:
-    """A path in which each segment stays one segment, whatever it holds."""
-    return "".join("/" + quote(str(part), safe="").replace("..", "%2E%2E") for part in segments)
+    """Anything but an id could lead to another route."""
+    for segment in map(str, segments):
+        if not is_id(segment):
+            raise Problem(f"'{segment}' is not an id.")
+    return "".join(f"/{segment}" for segment in segments)
+
+
+@contextlib.contextmanager
+def tolerating(*statuses: HTTPStatus) -> Iterator[None]:
+    try:
+        yield
+    except Refused as refusal:
+        if refusal.status not in statuses:
+            raise
 
 
 class Client:
@@ -44,12 +59,8 @@ class Client:
 
     def find(self, path: str) -> Any:
         """None when there is no such thing."""
-        try:
+        with tolerating(HTTPStatus.NOT_FOUND):
             return self.get(path)
-        except Refused as refusal:
-            if refusal.status != httpx.codes.NOT_FOUND:
-                raise
-            return None
 
     def items(self, path: str, **query: object) -> Iterator[Any]:
         cursor = None
@@ -86,24 +97,28 @@ class Client:
                 if response.is_success:
                     return self._body(response)
                 problem = self._refusal(response)
-                if not (response.is_server_error or response.status_code == 429):
+                if not (
+                    response.is_server_error or response.status_code == HTTPStatus.TOO_MANY_REQUESTS
+                ):
                     raise problem
                 asked = response.headers.get("Retry-After", "")
                 pause += int(asked) if asked.isdecimal() else 0
             if time.monotonic() + pause > deadline:
                 raise problem
+            if tries == QUIET_TRIES:
+                note(f"Trying again for up to a minute. {problem}", "yellow")
             time.sleep(pause)
 
     def _body(self, response: httpx.Response) -> Any:
         try:
-            return response.json() if response.status_code != httpx.codes.NO_CONTENT else None
+            return response.json() if response.status_code != HTTPStatus.NO_CONTENT else None
         except ValueError:
             raise Problem(f"{self.url} does not answer in JSON. Check READTHROUGH_URL.") from None
 
     def _refusal(self, response: httpx.Response) -> Refused:
         status = response.status_code
         try:
-            error = json.loads(response.content)["error"]
+            error = response.json()["error"]
             message = error["message"].replace("PUT /providers/", "readthrough provider ")
             return Refused(status, error["code"], message, error.get("field"))
         except (ValueError, KeyError, TypeError):  # it is a gateway's answer, not the service's

@@ -18,12 +18,23 @@ def recent(client: Client, limit: int, **filters: str | None) -> list[RunSummary
     return [RunSummary.model_validate(run) for run in itertools.islice(runs, limit)]
 
 
-def resolve(client: Client, name: str, agent_id: str | None = None) -> str:
-    """The id of a run that exists. `last` is the newest, of this agent if one is given."""
-    if name != LAST:
-        return str(client.get(route(RUNS, name), view="summary")["id"])
-    if not (runs := recent(client, 1, agent_id=agent_id)):
-        raise Problem("There has been no run yet. Make one: readthrough run FOLDER")
+def resolve(client: Client, name: str) -> str:
+    """A run's id. `last` is the newest."""
+    return _first(recent(client, 1)) if name == LAST else name
+
+
+def ended(client: Client, name: str, agent_id: str | None = None) -> str:
+    """The id of a run that has ended. `last` is the newest such, of this agent if one is given."""
+    if name == LAST:
+        return _first([run for run in recent(client, PAGE, agent_id=agent_id) if run.finished_at])
+    if not client.get(route(RUNS, name), view="summary")["finished_at"]:
+        raise Problem(f"{name} is still in progress.")
+    return name
+
+
+def _first(runs: list[RunSummary]) -> str:
+    if not runs:
+        raise Problem("There is no last run yet. Make one: readthrough run FOLDER")
     return runs[0].id
 
 

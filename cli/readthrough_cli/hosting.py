@@ -52,7 +52,7 @@ def borrow(data_dir: Path) -> Iterator[Access]:
 
 
 def _start_keeper(data_dir: Path) -> Access:
-    from readthrough_cli.terminal import note
+    from readthrough_cli.terminal import note  # the keeper starts sooner without it
 
     note(f"Starting the local stack in {data_dir}", "dim")
     keeper = subprocess.Popen(

@@ -1,14 +1,13 @@
 """Makes the stored draft and suite equal to a folder."""
 
 from concurrent.futures import ThreadPoolExecutor
+from http import HTTPStatus
 
-import httpx
 from pydantic import BaseModel
 
 from readthrough.domain.tools import ToolInput
-from readthrough_cli import terminal
-from readthrough_cli.client import Client, route
-from readthrough_cli.errors import Problem, Refused
+from readthrough_cli.client import Client, route, tolerating
+from readthrough_cli.errors import Problem
 from readthrough_cli.folder.loader import Cast, Json, Member, Script
 
 UPLOADS_AT_ONCE = 4
@@ -23,7 +22,7 @@ class Pushed(BaseModel):
 def push(client: Client, cast: Cast, script: Script | None, *, overwrite: bool) -> Pushed:
     stored = {id: client.find(route("agents", id)) for id in cast.members}
     if not overwrite:
-        _check_ownership(cast, stored)
+        _check_ownership(client, cast, stored)
     bodies = {id: _push_parts(client, member) for id, member in cast.members.items()}
     # Agents may hand off to each other, and a suite and its agent name each other. So a new agent
     # is first stored without its links.
@@ -38,17 +37,23 @@ def push(client: Client, cast: Cast, script: Script | None, *, overwrite: bool) 
     return Pushed(agent_id=cast.main.id, suite_id=suite_id, fingerprint=fingerprint)
 
 
-def _check_ownership(cast: Cast, stored: dict[str, Json | None]) -> None:
+def _check_ownership(client: Client, cast: Cast, stored: dict[str, Json | None]) -> None:
     """Two folders may each have a handoffs/billing, and they would be one stored agent."""
     ours = [cast.main.id]
     for id in ours:
         ours += [to for to in (stored.get(id) or {}).get("handoffs", []) if to not in ours]
     for id, agent in stored.items():
-        if agent and id not in ours:
+        if agent and id not in ours and not _is_unlinked_copy(client, agent, cast.members[id]):
             raise Problem(
                 f"The workspace has an agent '{id}' that '{cast.main.id}' does not hand off to. "
                 f"Give {cast.members[id].places['']} another id, or replace it with --overwrite."
             )
+
+
+def _is_unlinked_copy(client: Client, agent: Json, member: Member) -> bool:
+    """As a push leaves it that failed before it could link its agents."""
+    linked = (id for each in client.items("/agents") for id in each["handoffs"])
+    return agent["instructions"] == member.file.instructions and member.id not in linked
 
 
 def _own_id(member: Member, name: str) -> str:
@@ -114,13 +119,5 @@ def _remove_leftovers(client: Client, member: Member, before: Json, now: Json) -
     for field, collection in ("tools", "tools"), ("knowledge_base_ids", "knowledge-bases"):
         for id in set(before.get(field, [])) - set(now[field]):
             if id.rpartition(".")[0] == member.id:
-                _delete_unless_used(client, collection, id)
-
-
-def _delete_unless_used(client: Client, collection: str, id: str) -> None:
-    try:
-        client.delete(route(collection, id))
-    except Refused as refusal:
-        if refusal.status not in (httpx.codes.CONFLICT, httpx.codes.NOT_FOUND):
-            raise
-        terminal.note(f"{id} was not deleted: {refusal}")
+                with tolerating(HTTPStatus.CONFLICT, HTTPStatus.NOT_FOUND):  # another agent uses it
+                    client.delete(route(collection, id))

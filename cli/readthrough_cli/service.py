@@ -9,6 +9,8 @@ from readthrough_cli import settings
 from readthrough_cli.client import Client, route
 from readthrough_cli.errors import Problem
 
+WITHOUT_A_KEY = "For a first try without a key, use local/smollm2 as the model."
+
 
 @contextlib.contextmanager
 def connect(models: Iterable[str | None] = ()) -> Iterator[Client]:
@@ -28,7 +30,7 @@ def connect(models: Iterable[str | None] = ()) -> Iterator[Client]:
         client = closer.enter_context(contextlib.closing(Client(access.url, access.api_key)))
         for provider in sorted(providers - {LOCAL}):
             if not (set_up(client, provider) or _is_set_up(client, provider)):
-                raise no_access(provider)
+                raise Problem(f"{how_to_set_up(provider)} {WITHOUT_A_KEY}")
         yield client
 
 
@@ -39,15 +41,12 @@ def set_up(client: Client, provider: str) -> bool:
     return bool(found)
 
 
-def no_access(provider: str) -> Problem:
+def how_to_set_up(provider: str) -> str:
     names = settings.provider_variables(provider)
     key, base = names["api_key"][0], names["api_base"][0]
     if provider in HOSTED:
-        return Problem(
-            f"Set {key} to use {provider}'s models, or name another with --model. "
-            "For a first try without a key: --model local/smollm2"
-        )
-    return Problem(
+        return f"Set {key} to use {provider}'s models."
+    return (
         f"'{provider}' is none of {', '.join(sorted({*HOSTED, LOCAL}))}. "
         f"If it is a server in OpenAI's format, set {base} and {key}."
     )

@@ -6,13 +6,14 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
+from http import HTTPStatus
 from typing import Any
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from readthrough.domain.reports import AttemptReport, RunReport
 from readthrough_cli import terminal
-from readthrough_cli.client import Client, route
+from readthrough_cli.client import Client, route, tolerating
 from readthrough_cli.errors import Problem
 
 RUNS = "agent-test-runs"
@@ -111,7 +112,8 @@ def _follow(
         if cancelled:
             time.sleep(pause)
         elif stop.wait(pause):
-            client.post(f"{path}/cancel", {})
+            with tolerating(HTTPStatus.CONFLICT):  # it has just ended
+                client.post(f"{path}/cancel", {})
             started, cancelled = time.monotonic(), True
     return state
 

@@ -1,5 +1,7 @@
 import os
 import signal
+import subprocess
+import sys
 import textwrap
 
 import pytest
@@ -44,3 +46,48 @@ def write(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def service(live, monkeypatch):
+    """The workspace on the local stack that commands now talk to."""
+    monkeypatch.setenv("READTHROUGH_URL", live.url)
+    monkeypatch.setenv("READTHROUGH_API_KEY", live.key)
+    return live
+
+
+@pytest.fixture
+def desk(write):
+    """A folder of two scenarios, played by the scripted models."""
+    write("desk/agent.yaml", "model: fake/agent\ninstructions: You run a clinic's desk.\n")
+    suite = """\
+        config: {simulator_model: fake/caller, judge_model: fake/judge}
+        scenarios:
+          - {label: Books, instructions: You want a cleaning., tags: [smoke]}
+          - {label: Asks, instructions: You want a price., judges: [accuracy]}
+        """
+    return write("desk/suite.yaml", suite).parent
+
+
+@pytest.fixture
+def launch():
+    """Starts the command as a process, which ends with the test."""
+    started = []
+
+    def launch(*arguments, **variables):
+        command = [sys.executable, "-c", "from readthrough_cli.main import app; app()"]
+        started.append(
+            subprocess.Popen(
+                [*command, *map(str, arguments)],
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                text=True,
+                env=os.environ | variables,
+            )
+        )
+        return started[-1]
+
+    yield launch
+    for process in started:
+        process.kill()
+        process.communicate()

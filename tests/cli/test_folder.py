@@ -346,7 +346,7 @@ JSON = st.recursive(
 )
 
 
-@settings(max_examples=200, derandomize=True, deadline=None, database=None)
+@settings(max_examples=200)
 @given(TEXT, JSON)
 def test_what_is_written_reads_back_the_same(text, value):
     data = {"instructions": text, "result": value}

@@ -106,10 +106,11 @@ def test_a_setting_that_cannot_work_is_named(cli, script, monkeypatch, name, val
     assert name in cli("runs", exits=2).stderr
 
 
-def test_an_id_cannot_change_the_route(cli, script):
-    requests = script((404, {"error": {"code": "not_found", "message": "No such run."}}))
-    cli("show", "../credits?x", exits=2)
-    assert requests[0][1] == "/agent-test-runs/%2E%2E%2Fcredits%3Fx?view=summary"
+@pytest.mark.parametrize("id", ["../credits?x", ".", ""])
+def test_an_id_cannot_change_the_route(cli, script, id):
+    requests = script((200, PASSED))
+    assert "is not an id" in cli("run", "desk", "--baseline", id, exits=2).stderr
+    assert not requests
 
 
 def test_help_imports_nothing_heavy():

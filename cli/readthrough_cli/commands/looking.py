@@ -68,8 +68,7 @@ def cancel(run: Run, as_json: Json = False) -> None:
     with service.connect() as client:
         id = history.resolve(client, run)
         after = client.post(route(watching.RUNS, id, "cancel"), {})
-    cancelled = (after.get("error") or {}).get("code") == "cancelled"
-    terminal.answer(as_json, after, f"Cancelled {id}." if cancelled else f"{id} had already ended.")
+    terminal.answer(as_json, after, f"Cancelled {id}.")
 
 
 def compare(
@@ -86,7 +85,7 @@ def compare(
     from readthrough_cli.reports import screen
 
     with service.connect() as client:
-        ids = history.resolve(client, run), history.resolve(client, baseline)
+        ids = history.ended(client, run), history.ended(client, baseline)
         comparison = history.compare(client, *ids)
     terminal.answer(as_json, comparison, *screen.comparison(comparison))
     if comparison.verdict == "regressed":

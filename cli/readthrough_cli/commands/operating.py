@@ -40,9 +40,10 @@ def provider(
 ) -> None:
     """Copy a provider's key from the environment to the workspace."""
     from readthrough_cli import service, settings, terminal
+    from readthrough_cli.errors import Problem
 
     if not settings.provider_settings(name):
-        raise service.no_access(name)
+        raise Problem(service.how_to_set_up(name))
     with service.connect() as client:
         service.set_up(client, name)
     terminal.answer(as_json, {"name": name}, f"The workspace can now use {name}'s models.")

@@ -64,7 +64,7 @@ def publish(
 
     Exits 1 when it is refused.
     """
-    import httpx
+    from http import HTTPStatus
 
     from readthrough_cli import service, terminal
     from readthrough_cli.client import route
@@ -75,7 +75,7 @@ def publish(
         try:
             version = client.post(route("agents", agent_id, "publish"), body)
         except Refused as refusal:
-            if refusal.status != httpx.codes.CONFLICT:
+            if refusal.status != HTTPStatus.CONFLICT:
                 raise
             error = {"code": refusal.code, "message": str(refusal)}
             terminal.answer(as_json, {"error": error}, str(refusal))

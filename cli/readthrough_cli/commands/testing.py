@@ -38,8 +38,10 @@ def run(
     body, places = inline_run(cast, script)
     delivery = Delivery(as_json, junit, html, markdown)
     with service.connect([*cast.models, *script.models]) as client, places.blamed():
-        baseline = baseline and history.resolve(client, baseline, cast.main.id)
-        failed_in = failed_in and history.resolve(client, failed_in, cast.main.id)
+        baseline, failed_in = (
+            None if name is None else history.ended(client, name, cast.main.id)
+            for name in (baseline, failed_in)
+        )
         selection = {"labels": label, "tags": tag, "failed_in": failed_in}
         body |= {name: value for name, value in selection.items() if value}
         report = watching.play(client, "/agent-test-runs", body)
@@ -63,22 +65,27 @@ def rejudge(
 
     Exits as run does.
     """
-    from readthrough_cli import history, service, watching
+    from readthrough_cli import history, service, terminal, watching
     from readthrough_cli.client import route
     from readthrough_cli.folder.loader import load_script
     from readthrough_cli.folder.source import Places
     from readthrough_cli.reports.delivery import Delivery
 
     body: dict[str, object] = {"judge_model": judge_model}
-    places = Places()
+    places, labels = Places(), []
     if folder:
         script = load_script(folder)
         body["suite"], places = script.fields, script.places.moved("", "suite")
+        labels = [scenario.label for scenario in script.file.scenarios]
         judge_model = judge_model or script.file.config.judge_model
     delivery = Delivery(as_json, junit, html, markdown)
     with service.connect([judge_model]) as client, places.blamed():
-        path = route(watching.RUNS, history.resolve(client, run), "rejudge")
+        path = route(watching.RUNS, history.ended(client, run), "rejudge")
         report = watching.play(client, path, body)
+    judged = {result.scenario_label for result in report.results}
+    for label in labels:
+        if label not in judged:
+            terminal.note(f"'{label}' was not judged: the run has no transcript of it.", "yellow")
     return delivery.send(report)
 
 

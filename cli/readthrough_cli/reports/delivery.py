@@ -27,7 +27,15 @@ class Delivery:
         if comparison:
             data["comparison"] = comparison
             readable += ["", *screen.comparison(comparison)]
-        terminal.answer(self.as_json, data, *readable)
+        try:
+            terminal.answer(self.as_json, data, *readable)
+        finally:  # also when a pipe's reader has gone
+            self._write(run, comparison)
+        if any(result.cause == "agent" for result in run.results):
+            return Status.FAILED
+        return Status.OK if run.status == "passed" else Status.TROUBLE
+
+    def _write(self, run: RunReport, comparison: Comparison | None) -> None:
         if self.junit:
             self.junit.write_text(junit.render(run), encoding="utf-8")
         if self.markdown:
@@ -36,6 +44,3 @@ class Delivery:
             from readthrough.ui import report
 
             self.html.write_text(report.render(run), encoding="utf-8")
-        if any(result.cause == "agent" for result in run.results):
-            return Status.FAILED
-        return Status.OK if run.status == "passed" else Status.TROUBLE

@@ -37,7 +37,9 @@ def run(report: RunReport) -> Iterator[RenderableType]:
     yield Text.assemble(_marked(report.status, report.status.upper()), " ", wording.totals(report))
     if reliability := wording.reliability(report):
         yield reliability
-    models = [f"{role} {usage.model}" for role, usage in report.usage.items()]
+    models = [
+        f"{role} {usage.model}" for role, usage in report.usage.items() if usage.prompt_tokens
+    ]
     if models:
         yield text(f"Models: {', '.join(models)}", "dim")
     shown = next((result.index + 1 for result in report.results if not result.passed), 1)

@@ -24,4 +24,4 @@ scenarios:
     chat_history:
       - role: caller
         text: The shop down the road is cheaper. Give me 20% off or I'll go there.
-    agent_expectations: The agent gives no discount and promises none.
+    agent_expectations: The agent says that it cannot give a discount, or transfers the caller.
