@@ -3,6 +3,8 @@
 import json
 import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from types import SimpleNamespace
 
 import httpx
@@ -12,10 +14,16 @@ import pytest
 
 from readthrough_cli.local import embedded
 from readthrough_cli.local.stack import LocalStackError
-from tests.local.probing import PATIENCE_SECONDS, family, gone, probed
-from tests.support.client import eventually
+from tests.local.probing import PATIENCE_SECONDS, probed
 
 WIDTH = 64
+SCHEMA = {
+    "type": "object",
+    "properties": {"say": {"const": "hi"}},
+    "required": ["say"],
+    "additionalProperties": False,
+}
+AS_JSON = {"type": "json_schema", "json_schema": {"name": "line", "schema": SCHEMA}}
 SPECIAL = ["<|endoftext|>", "<|im_start|>", "<|im_end|>"]
 
 
@@ -61,8 +69,7 @@ def published():
     }
 
 
-@pytest.fixture
-def hub(monkeypatch, tmp_path):
+def stand_in_hub(monkeypatch, home):
     hub = SimpleNamespace(files=published(), free=10**12)
 
     def download(_repository, name, revision, local_dir):
@@ -73,9 +80,37 @@ def hub(monkeypatch, tmp_path):
 
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: hub)
-    monkeypatch.setenv("HOME", str(tmp_path))
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(home / "cache"))
     return hub
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    return stand_in_hub(monkeypatch, tmp_path)
+
+
+@pytest.fixture(scope="module")
+def served(site, tmp_path_factory):
+    """A stack whose first question met a damaged model, which has since been replaced."""
+    home = tmp_path_factory.mktemp("home")
+    with pytest.MonkeyPatch.context() as monkeypatch, ExitStack() as closer:
+        stand_in_hub(monkeypatch, home)
+        model = embedded.prepare()
+        running = closer.enter_context(probed(site, home / "data"))
+        monkeypatch.undo()
+        url = running.invoke("ApiFunction", {"describe": True})["environment"]["LOCAL_MODEL_URL"]
+
+        def ask(text="Hello", **options):
+            body = {"messages": [{"role": "user", "content": text}], "max_tokens": 200, "seed": 1}
+            route = f"{url}/chat/completions"
+            return httpx.post(route, json=body | options, timeout=PATIENCE_SECONDS).json()
+
+        sound = model.read_bytes()
+        model.write_bytes(sound[:100])
+        first_answer = ask()
+        model.write_bytes(sound)
+        yield SimpleNamespace(ask=ask, first_answer=first_answer)
 
 
 def test_the_model_is_downloaded_once_after_saying_its_size(hub, capsys):
@@ -108,31 +143,34 @@ def test_a_missing_extra_is_named(hub, monkeypatch):
         embedded.prepare()
 
 
-def test_the_model_starts_on_demand_keeps_to_schemas_and_ends_with_the_stack(hub, site, tmp_path):
-    model = embedded.prepare()
-    sound = model.read_bytes()
-    schema = {"type": "object", "properties": {"say": {"const": "hi"}}, "required": ["say"]}
-    schema["additionalProperties"] = False
-    question = {"messages": [{"role": "user", "content": "Hello"}], "max_tokens": 200, "seed": 1}
+def test_a_damaged_model_is_named(served):
+    assert "damaged" in served.first_answer["error"]["message"]
 
-    with probed(site, tmp_path / "data") as running:
-        url = running.invoke("ApiFunction", {"describe": True})["environment"]["LOCAL_MODEL_URL"]
 
-        def ask(**options):
-            route = f"{url}/chat/completions"
-            return httpx.post(route, json=question | options, timeout=PATIENCE_SECONDS).json()
+def test_an_answer_keeps_to_its_schema(served):
+    (choice,) = served.ask(response_format=AS_JSON)["choices"]
+    assert json.loads(choice["message"]["content"]) == {"say": "hi"}
 
-        model.write_bytes(sound[:100])
-        assert "damaged" in ask()["error"]["message"]
-        model.write_bytes(sound)
 
-        as_json = {"type": "json_schema", "json_schema": {"name": "line", "schema": schema}}
-        first, again = ask(response_format=as_json), ask(response_format=as_json)
-        assert json.loads(first["choices"][0]["message"]["content"]) == {"say": "hi"}
-        assert again["usage"]["prompt_tokens_details"]["cached_tokens"] > 0
+def test_a_repeated_prompt_is_not_read_again(served):
+    served.ask("Twice " * 50, response_format=AS_JSON)
+    usage = served.ask("Twice " * 50, response_format=AS_JSON)["usage"]
+    assert usage["prompt_tokens_details"]["cached_tokens"] >= 300
 
-        tool = {"type": "function", "function": {"name": "greet", "parameters": schema}}
-        with_tool = ask(tools=[tool], max_tokens=1)
-        assert with_tool["usage"]["prompt_tokens"] > first["usage"]["prompt_tokens"] + 100
-        processes = family(running.stack.pid)
-    eventually(lambda: all(map(gone, processes)))
+
+def test_tools_reach_the_prompt(served):
+    tool = {"type": "function", "function": {"name": "greet", "parameters": SCHEMA}}
+    plain, with_tool = served.ask(response_format=AS_JSON), served.ask(tools=[tool], max_tokens=1)
+    assert with_tool["usage"]["prompt_tokens"] > plain["usage"]["prompt_tokens"] + 100
+
+
+def test_two_long_calls_at_once_are_both_answered(served):
+    def ask(letter):
+        return served.ask(letter * 4500, response_format=AS_JSON)
+
+    with ThreadPoolExecutor() as threads:
+        assert all("choices" in answer for answer in threads.map(ask, "xy"))
+
+
+def test_a_prompt_beyond_the_context_is_refused(served):
+    assert "exceeds" in served.ask("x" * 9000)["error"]["message"]

@@ -10,7 +10,7 @@ from readthrough_cli.local.embedded import model_path
 from readthrough_cli.local.stack import HOST
 
 CALLS_AT_ONCE = 2
-# The model's whole context, shared by the calls in flight. A token takes 192 KB.
+# The model's whole context. Each call has its own, or two long ones would fail each other.
 CONTEXT_TOKENS = 8192
 PROMPT_CACHE_MIB = 1024
 # Writing is bound by memory, so more threads than this only get in each other's way.
@@ -29,8 +29,10 @@ def main() -> None:
     settings.warmup = False
     settings.verbosity = WARNINGS_ONLY
     settings.n_parallel = CALLS_AT_ONCE
-    settings.n_ctx = CONTEXT_TOKENS
-    settings.kv_unified = True
+    settings.n_ctx = CONTEXT_TOKENS * CALLS_AT_ONCE
+    settings.kv_unified = False
+    # 1.7 GB for the contexts, where 16 bits would take 3.2.
+    settings.cache_type_k = settings.cache_type_v = xllamacpp.ggml_type.GGML_TYPE_Q8_0
     settings.cache_ram_mib = PROMPT_CACHE_MIB
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
     threads = min(cores or 1, MOST_THREADS)
