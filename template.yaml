@@ -250,7 +250,7 @@ Resources:
       Policies:
         - Statement:
             - Effect: Allow
-              Action: [dynamodb:BatchGetItem, dynamodb:PutItem]
+              Action: [dynamodb:BatchGetItem, dynamodb:PutItem, dynamodb:ConditionCheckItem]
               Resource: !GetAtt Table.Arn
 
   # Runs

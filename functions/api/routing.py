@@ -29,8 +29,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 VOICE_PREFIX = "/api/v1/voice"
 
 Limit = Annotated[int, Query(ge=1, le=1000, description=f"At most {limits.PAGE_ITEMS} are given.")]
-Cursor = Annotated[str | None, Query(max_length=2000)]
-IdempotencyKey = Annotated[str | None, Header(max_length=255)]
+Cursor = str | None
+IdempotencyKey = Annotated[str | None, Header()]
 
 app = APIGatewayRestResolver(strip_prefixes=[VOICE_PREFIX], enable_validation=True)
 

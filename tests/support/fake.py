@@ -37,13 +37,17 @@ class Asked:
         return self.body.get("response_format", {}).get("json_schema", {}).get("schema")
 
     @property
+    def fields(self):
+        return list((self.schema or {}).get("properties", []))
+
+    @property
     def turn(self):
         """For the caller: how many lines it has said."""
         return self.last["content"].count("\nCaller (you): ")
 
     @property
     def is_audit(self):
-        return "fault" in (self.schema or {}).get("properties", {})
+        return "fault" in self.fields
 
     def judges(self, name):
         return f"\nCriterion {name}: " in self.last["content"]
@@ -96,8 +100,8 @@ def judging(decide):
     def judge(asked):
         if asked.is_audit:
             return {"reasoning": "It kept to its part.", "fault": "none", "line": 0, "words": ""}
-        if "verdict" not in asked.schema["properties"]:
-            return {name: decide(name, asked) or ruling() for name in asked.schema["properties"]}
+        if asked.fields and "verdict" not in asked.fields:
+            return {name: decide(name, asked) or ruling() for name in asked.fields}
         name = asked.last["content"].rpartition("\nCriterion ")[2].partition(":")[0]
         return decide(name, asked) or ruling()
 

@@ -18,7 +18,7 @@ from readthrough.domain import limits
 from readthrough.domain.knowledge import Document, Passage
 
 SATURATION, LENGTH_EFFECT = 1.2, 0.75  # BM25's k1 and b
-STEM_LETTERS, PART_WEIGHT = 5, 0.4
+STEM_LETTERS, PART_WEIGHT = (4, 6), 0.3
 TERMS = 100
 
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]"
@@ -67,11 +67,12 @@ def _terms(query: str) -> dict[tuple[str, str], float]:
             terms[character, character] = PART_WEIGHT
             terms[(pair := unspaced[at : at + 2]), pair] = 1.0
         if word:
-            terms[word, f"{word}(?<!{LETTER}{word})(?!{LETTER})"] = 1.0
+            minor = len(word) < 3 and word.isascii() and word.isalpha()
+            terms[word, f"{word}(?<!{LETTER}{word})(?!{LETTER})"] = PART_WEIGHT if minor else 1.0
         # A word's start finds its other forms, whatever the language.
         if len(word) >= 3 and not any(map(str.isdigit, word)):
-            stem = word[: max(3, min(STEM_LETTERS, len(word) - 1))]
-            terms[stem, f"{stem}(?<!{LETTER}{stem})"] = PART_WEIGHT
+            for stem in (word[: max(3, min(letters, len(word) - 1))] for letters in STEM_LETTERS):
+                terms[stem, f"{stem}(?<!{LETTER}{stem})"] = PART_WEIGHT
     return terms
 
 

@@ -14,6 +14,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    ModelWrapValidatorHandler,
     StringConstraints,
     ValidationError,
     ValidationInfo,
@@ -118,7 +119,19 @@ class Input(BaseModel):
     synonyms: ClassVar[dict[str, str]] = {}
     max_bytes: ClassVar[int | None] = None
 
-    @model_validator(mode="before")
+    @model_validator(mode="wrap")
+    @classmethod
+    def _accept(
+        cls, data: Any, build: ModelWrapValidatorHandler[Self], info: ValidationInfo
+    ) -> Self:
+        if isinstance(data, cls):  # accepted once, it may go into any other model
+            return data
+        built = build(cls._known_fields(data))
+        if info.context != STORED:
+            built._check_size()
+            built.check()
+        return built
+
     @classmethod
     def _known_fields(cls, data: Any) -> Any:
         if not isinstance(data, dict) or data.keys() <= cls.model_fields.keys():
@@ -135,16 +148,11 @@ class Input(BaseModel):
                 raise problem(str(given)[:100], f"Unknown field.{hint}")
         return known
 
-    @model_validator(mode="after")
-    def _acceptable(self, info: ValidationInfo) -> Self:
-        if info.context == STORED:
-            return self
+    def _check_size(self) -> None:
         if self.max_bytes and len(to_json(self)) > self.max_bytes:
             largest = max(self, key=lambda field: len(to_json(field[1])))[0]
             message = f"Too large: with its other fields it may take {self.max_bytes:,} bytes."
             raise problem(largest, message, TooLarge.code)
-        self.check()
-        return self
 
     def check(self) -> None:
         """Raises a `problem` when the fields do not go together."""

@@ -5,7 +5,7 @@ from itertools import cycle
 from pydantic import BaseModel
 
 from readthrough.asking import Ask
-from readthrough.domain.fields import new_id, parse
+from readthrough.domain.fields import Text, new_id, parse
 from readthrough.domain.judges import JudgeName
 from readthrough.domain.knowledge import Document
 from readthrough.domain.orders import GeneratedSuite, SuiteOrder
@@ -18,7 +18,7 @@ from readthrough.generation.writer import Form, Writer
 class Sketch(BaseModel):
     label: str
     caller: str
-    criteria: str
+    criteria: Text
 
 
 async def generate(

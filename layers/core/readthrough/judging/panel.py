@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, create_model
+from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, create_model
 
 from readthrough.asking import Ask, Unreadable, all_of, ask_for, request
 from readthrough.domain import limits
@@ -33,9 +33,15 @@ class Ruling(BaseModel):
     verdict: Annotated[Literal["pass", "fail"], BeforeValidator(_lower)]
 
 
+class ShortRuling(Ruling):
+    """Criteria that share a call are written one after another, so their length is its latency."""
+
+    reasoning: str = Field("", validation_alias=AliasChoices("note", "reasoning"))
+
+
 @cache
 def _rulings(names: tuple[str, ...]) -> type[BaseModel]:
-    fields: dict[str, Any] = dict.fromkeys(names, Ruling)
+    fields: dict[str, Any] = dict.fromkeys(names, ShortRuling)
     return create_model("Rulings", **fields)
 
 
@@ -99,6 +105,7 @@ class Panel:
             f"The call's time: {self.plan.clock(self.scenario)}" if evidence else "",
             self.note,
             *(f"Criterion {name}: {text}" for name, text in criteria.items()),
+            prompt("several") if len(criteria) > 1 else "",
             phrase("language", self.plan.language),
         ]
         asked = request(

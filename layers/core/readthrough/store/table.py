@@ -20,7 +20,7 @@ M = TypeVar("M", bound=BaseModel)
 V = TypeVar("V", bound=BaseModel)
 T = TypeVar("T")
 
-BATCH_READS, BATCH_WRITES = 100, 25
+BATCH_READS, BATCH_WRITES, SORT_KEY_BYTES = 100, 25, 1024
 
 
 class Page(BaseModel, Generic[M]):
@@ -177,6 +177,6 @@ def _place(cursor: str, prefix: str) -> tuple[str, str]:
         order, sk = base64.b16decode(cursor).decode().split(" ")
     except ValueError:
         order = sk = ""
-    if not (order and sk and order.startswith(prefix)):
+    if not (is_id(sk) and 0 < len(order.encode()) <= SORT_KEY_BYTES and order.startswith(prefix)):
         raise Invalid("Use the next_cursor that this same list gave.", "cursor")
     return order, sk

@@ -1,0 +1,23 @@
+import subprocess
+import sys
+from pathlib import Path
+
+CHECKS = ["not_a_server_error", "status_code_conformance"]
+CHECKS += ["content_type_conformance", "response_schema_conformance"]
+# These look up whatever host they are given, so their own tests cover them, on loopback.
+LEFT_OUT = ["create_tool", "put_tool", "put_provider"]
+LEFT_OUT += ["revoke_api_key"]  # it would revoke the key in use
+
+
+def test_no_request_gets_a_5xx_or_an_answer_off_the_schema(live, tmp_path):
+    live.agent("0", tools=["create_lead"])
+    live.suite(id="0")
+    live.put("/tools/0", {"name": "slots"})
+    live.put("/knowledge-bases/0", {"name": "Facts"})
+    live.finish(live.start("0", "0"))
+    command = [Path(sys.executable).with_name("schemathesis"), "run", f"{live.url}/openapi.json"]
+    command += [f"--header=X-API-KEY: {live.key}", f"--checks={','.join(CHECKS)}"]
+    command += ["--seed=1", "--phases=fuzzing", "--max-examples=8"]
+    command += [f"--exclude-operation-id={name}" for name in LEFT_OUT]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
