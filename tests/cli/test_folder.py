@@ -292,6 +292,13 @@ def test_an_agent_that_nobody_hands_off_to_is_a_mistake(write):
     assert mistake(load_cast).startswith("desk/agent.yaml:3: No agent hands off to 'billing'")
 
 
+def test_knowledge_too_large_for_one_request_points_to_push(write):
+    write("desk/agent.yaml", AGENT)
+    for name in "abc":
+        write(f"desk/knowledge/{name}.md", b"word " * 450_000)
+    assert "push FOLDER --run" in mistake(lambda folder: load_cast(folder).inline())
+
+
 def test_an_inline_run_is_not_sent_a_webhooks_secrets(write):
     hook = "{url: 'https://example.com/secret', headers: {Key: secret}}"
     write("desk/agent.yaml", f"{AGENT}tools: [{{name: pay, webhook: {hook}}}]")

@@ -6,8 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import to_json
+
 from readthrough.domain.builtins import BUILTINS
 from readthrough.domain.inline import InlineDocument
+from readthrough.domain.limits import MB
 from readthrough_cli.errors import Mistake
 from readthrough_cli.folder.csv_files import read_csv
 from readthrough_cli.folder.knowledge import id_from, is_litter, read_documents
@@ -17,6 +20,7 @@ from readthrough_cli.folder.yaml_files import read_yaml
 
 Json = dict[str, Any]
 
+REQUEST_BYTES = 6 * MB  # the most that Lambda takes
 AGENT_FILES = ("agent.yaml", "agent.yml")
 SUITE_FILES = ("suite.yaml", "suite.yml")
 CHARACTER = {"instructions", "first_message", "temperature", "variables", "knowledge_base_ids"}
@@ -77,6 +81,11 @@ class Cast:
             }
 
         agent = whole(self.main, "agent")
+        if len(to_json(agent)) > REQUEST_BYTES:
+            raise Mistake(
+                f"{self.main.places['']}: With its knowledge, this agent is too large for one "
+                "request. Store it and test it there: readthrough push FOLDER --run"
+            )
         # The service names a missing reference by its field alone, whichever agent it is in.
         for member in self.members.values():
             for field in self._stored_references(member):

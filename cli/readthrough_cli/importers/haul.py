@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 from readthrough.domain import builtins
 from readthrough.domain.errors import Refusal
 from readthrough.domain.fields import parse
+from readthrough.domain.parameters import NO_PARAMETERS
 from readthrough.domain.scenarios import Scenario
 from readthrough.domain.tools import ToolInput
 from readthrough_cli.folder.loader import Json
@@ -67,7 +68,7 @@ class Haul:
         self.tool_names |= {name: own, id or name: own}
         fields = {"name": own, "description": description}
         try:
-            tool = parse(ToolInput, fields | {"parameters": {"type": "object"} | _plain(schema)})
+            tool = parse(ToolInput, fields | {"parameters": NO_PARAMETERS | _plain(schema)})
         except Refusal as refusal:
             self.note(f"The tool '{own}' takes any arguments here. {refusal}")
             tool = parse(ToolInput, fields)

@@ -85,7 +85,7 @@ def _recognise(export: Any, path: Path) -> Iterator[tuple[Reader, Json]]:
 
 def _agent_file(agent: Json, haul: Haul, id: str, model: str | None) -> Json:
     tools = [
-        tool if isinstance(tool, str) else tool.model_dump(exclude_unset=True, exclude_none=True)
+        tool if isinstance(tool, str) else tool.model_dump(exclude_defaults=True)
         for tool in haul.tools.values()
     ]
     fields = {"id": id} | agent | {"model": model or agent["model"], "tools": tools}
