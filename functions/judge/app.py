@@ -2,9 +2,9 @@
 
 from readthrough.domain.runs import LaneState
 from readthrough.entry import task
-from readthrough.runs import lanes, steps
+from readthrough.runs import lanes
 
 
 @task(LaneState)
 def handler(state: LaneState, seconds: float) -> LaneState:
-    return lanes.advance(state, "played", steps.judge, seconds)
+    return lanes.advance(state, "played", seconds)

@@ -1,3 +1,8 @@
+from datetime import timedelta
+
+from readthrough.domain.fields import now
+from readthrough.runs import sweeping
+
 DOCUMENTS = {
     "fees": "A crown costs $950. Cancellations within a day cost $40.",
     "hours": "We are open from nine to five. A clinic is a place for a visit.",
@@ -48,3 +53,11 @@ def test_documents_go_with_their_knowledge_base(api, cloud):
     api.put("/knowledge-bases/kb", {"name": "Facts"})
     assert api.all("/knowledge-bases/kb/documents") == []
     assert "documents#" not in cloud.dump()
+
+
+def test_the_copy_that_a_run_pinned_is_purged_on_the_second_day_after(api, cloud, monkeypatch):
+    api.play(documents=[{"text": "word " * 50_000}])
+    for days, kept in [(1, True), (2, False)]:
+        monkeypatch.setattr(sweeping, "now", lambda days=days: now() + timedelta(days))
+        cloud.call("sweeper", {})
+        assert ("pinned" in cloud.dump()) == kept

@@ -46,7 +46,10 @@ def test_a_fingerprint_follows_all_that_shapes_behaviour_and_nothing_else(api, f
 
 def test_publishing_freezes_what_was_checked_and_records_a_waiver(api):
     api.put("/tools/slots", {"name": "slots", "description": "Old"})
-    agent = api.agent(tools=["slots"])
+    api.put("/knowledge-bases/kb", {"name": "Facts"})
+    for id in "ab":
+        api.put(f"/knowledge-bases/kb/documents/{id}", {"text": f"Old {id}"})
+    agent = api.agent(tools=["slots"], knowledge_base_ids=["kb"])
     api.suite()
     assert "never been tested" in api.post("/agents/desk/publish", {}, 409)["error"]["reasons"][0]
     api.start(fingerprint="another", expect=409)
@@ -54,6 +57,7 @@ def test_publishing_freezes_what_was_checked_and_records_a_waiver(api):
     api.post("/agents/desk/publish", {"fingerprint": "another", "require_passing": False}, 409)
     api.post("/agents/desk/publish", {"fingerprint": agent["fingerprint"]}, 201)
     api.put("/tools/slots", {"name": "slots", "description": "New"})
+    api.put("/knowledge-bases/kb/documents/a", {"text": "New"})
     api.post("/agents/desk/publish", {}, 409)
     api.post("/agents/desk/publish", {"require_passing": False}, 201)
     versions = api.all("/agents/desk/versions")
@@ -61,6 +65,10 @@ def test_publishing_freezes_what_was_checked_and_records_a_waiver(api):
     first = api.get("/agents/desk/versions/1")
     assert first["snapshot"]["agents"]["desk"]["tools"][0]["description"] == "Old"
     assert first["fingerprint"] == agent["fingerprint"]
+    [digest] = first["snapshot"]["agents"]["desk"]["knowledge"]
+    frozen = api.all(f"/agents/desk/versions/1/knowledge/{digest}", limit=1)
+    assert [each["text"] for each in frozen] == ["Old a", "Old b"]
+    api.get(f"/agents/desk/versions/2/knowledge/{digest}", expect=404)
 
 
 def test_an_unfinished_run_blocks_and_a_cancelled_one_counts_for_nothing(api, fake):

@@ -89,6 +89,7 @@ def test_a_run_too_large_for_one_answer_links_to_its_transcripts(api, cloud, fak
     history = [{"role": "caller", "text": "Hi"}]
     cases = scenarios(9, type="next_reply", chat_history=history, judges=[], checks=[{"says": "q"}])
     run = api.play(*cases)
+    assert run["status"] == "passed", run["error"]
     linked = [result for result in run["results"] if "transcript_url" in result]
     assert (len(run["results"]), 0 < len(linked) < 9) == (9, True)
     assert all(result["verdicts"]["checks"]["reasoning"] for result in run["results"])

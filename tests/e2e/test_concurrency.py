@@ -38,7 +38,7 @@ def test_no_route_shows_one_workspace_anothers_data(live):
     for template, operations in live.get("/openapi.json")["paths"].items():
         id = next((id for start, id in ids.items() if template.startswith(start)), "theirs")
         path = template.format(
-            id=id, document_id="theirs", test_id=test, number=1, index=0, name="x"
+            id=id, document_id="theirs", test_id=test, number=1, index=0, name="x", digest="x"
         )
         for method in operations.keys() - ({"put"} if template.endswith("{id}") else set()):
             if "{id}" in template:

@@ -1,9 +1,10 @@
 import json
+import threading
 
 import pytest
 
 from readthrough.domain import limits
-from tests.support.client import scenario, scenarios
+from tests.support.client import eventually, scenario, scenarios
 from tests.support.fake import Calls, Raw, Status, call, lines, using
 
 
@@ -213,3 +214,17 @@ def test_a_run_pins_the_draft_its_knowledge_and_the_suite(api, cloud, fake):
     run = json.dumps(api.finish(api.start()))
     assert "$950" in run
     assert "NEW" not in run + "".join(asked.text for asked in fake.asked)
+
+
+def test_results_fill_in_while_another_call_goes_on(api, fake):
+    release, caller = threading.Event(), fake.caller
+    fake.caller = lambda asked: ("SLOW" not in asked.text or release.wait(60)) and caller(asked)
+    api.agent()
+    api.suite(scenario("Slow", instructions="SLOW"), scenario("Quick"))
+    path = f"/agent-test-runs/{api.start()['id']}"
+    [quick] = eventually(lambda: api.get(path)["results"])
+    so_far = api.get(path)
+    assert (quick["index"], quick["passed"], so_far["status"]) == (1, True, "running")
+    release.set()
+    assert [result["index"] for result in api.finish(so_far)["results"]] == [0, 1]
+    assert (len(fake.of("judge")), api.books()[1]) == (2, fake.cost)

@@ -75,6 +75,12 @@ def test_a_call_that_outgrows_the_balance_stops_with_no_overdraft(api, fake, pri
     assert client.books()[1] == fake.cost
 
 
+def test_replies_longer_than_was_allowed_are_charged_and_starve_no_other_call(api, fake):
+    fake.agent = "word " * 20_000
+    assert api.play(*scenarios(12, judges=["safety", "accuracy"]))["status"] == "passed"
+    assert api.books()[1] == fake.cost
+
+
 def test_a_reply_cut_off_to_fit_the_balance_is_not_the_agents_failure(api, fake, price):
     fake.agent, fake.judge = Raw({"content": ""}, "length"), failing("task_completion")
     client = poor(api, round(2 * price, 6))

@@ -102,6 +102,8 @@ def test_evidence_judges_share_a_prefix_and_style_judges_get_speech_alone(api, f
 def test_a_judge_with_nothing_to_fault_needs_no_call(api, fake):
     case = scenario(judges=["handoff", "tool_use"])
     assert (api.result(case)["passed"], fake.of("judge")) == (True, [])
+    fake.judge = failing("handoff")
+    assert not api.result(case, tools=[{"name": "dial"}])["passed"]
     fake.judge = failing("tool_use")
     assert not api.result(case, instructions="Always call save_note.")["passed"]
 

@@ -1,10 +1,12 @@
 from typing import Any
 
 from aws_lambda_powertools.event_handler import Response
+from pydantic_core import to_json
 
 from api.routing import Cursor, Limit, route, saved, space
 from readthrough.domain.agents import Agent, AgentInput, AgentSettings
 from readthrough.domain.fields import Record, new_id, patch_of, recast
+from readthrough.domain.knowledge import Document
 from readthrough.domain.release import LastTestStatus, ReleaseCheck, Version, VersionSummary
 from readthrough.drafts import agents, publishing
 from readthrough.drafts.assembly import assemble
@@ -74,3 +76,15 @@ def list_versions(id: str, limit: Limit = 50, cursor: Cursor = None) -> Page[Ver
 @route("GET", "/agents/<id>/versions/<number>", "agents:read", {200: Version})
 def get_version(id: str, number: str) -> Version:
     return space().of_agent(space().agents.require(id)).frozen.require(number)
+
+
+@route(
+    "GET", "/agents/<id>/versions/<number>/knowledge/<digest>", "agents:read", {200: Page[Document]}
+)
+def list_frozen_documents(
+    id: str, number: str, digest: str, limit: Limit = 50, cursor: Cursor = None
+) -> Page[Document]:
+    """The documents behind one of the digests in a version's snapshot, by id."""
+    documents = publishing.frozen_documents(space(), space().agents.require(id), number, digest)
+    rest = (each for each in documents if each.id > (cursor or ""))
+    return Page.cut(((each.id, each, len(to_json(each))) for each in rest), limit)

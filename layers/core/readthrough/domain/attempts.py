@@ -69,7 +69,7 @@ class Tally(BaseModel):
 
     number: int
     stage: Stage = "playing"
-    saves: int = 0  # tells an invocation that a duplicate of it saved first
+    revision: str = ""  # new at each save, which tells a worker that another saved first
     passed: bool = False
     cause: Cause | None = None
     usage: dict[Role, Tokens] = {}

@@ -51,6 +51,7 @@ PASSAGES_PER_SEARCH = 4
 LANES = 4
 ATTEMPTS_PER_LANE = 16  # fewer than this are not worth another invocation
 BATCH = 50
+STRAGGLER_SECONDS = 1  # a played call waits so long for its batch, and is then judged apart
 MODEL_CALLS_AT_ONCE = 400
 LOCAL_MODEL_CALLS_AT_ONCE = 2
 LAST_CALL_SECONDS = 180  # with less left of an invocation, no model call is started

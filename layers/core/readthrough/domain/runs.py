@@ -188,6 +188,9 @@ class Result(BaseModel):
         return [tally.passed for tally in self.finished if tally.cause in (None, "agent")]
 
 
+Slot = tuple[Result, int]  # a scenario's result, and an attempt's number
+
+
 def ending_of(results: list[Result]) -> Ending:
     endings = {result.ending for result in results}
     if endings == {"passed"}:

@@ -30,6 +30,10 @@ class AssembledAgent(Character):
         ]
         return {function.name: function for function in functions}
 
+    @property
+    def can_hand_off(self) -> bool:
+        return bool(self.handoffs) or builtins.TRANSFER_CALL in self.builtins
+
     def with_texts(self, change: Callable[[str], str]) -> Self:
         """With `change` made to each text that may hold placeholders."""
         tools = [t.model_copy(update={"description": change(t.description)}) for t in self.tools]

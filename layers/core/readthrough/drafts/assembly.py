@@ -24,7 +24,6 @@ Config = Agent | InlineAgent
 @dataclass
 class Draft:
     snapshot: Snapshot
-    stored: Agent | None = None
     # Where the documents behind each of the snapshot's digests are.
     knowledge: dict[str, KnowledgeBase | list[Document]] = field(default_factory=dict)
     webhooks: dict[str, dict[str, Webhook]] = field(default_factory=dict)
@@ -51,8 +50,7 @@ class Draft:
 
 
 def assemble(space: Space, root: Config) -> Draft:
-    stored = root if isinstance(root, Agent) else None
-    draft = Draft(Snapshot(agent_id=root.id, agents={}), stored)
+    draft = Draft(Snapshot(agent_id=root.id, agents={}))
     configs = _given_whole(root, {})
     queue = [root]
     for config in queue:

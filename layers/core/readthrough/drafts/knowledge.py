@@ -1,5 +1,6 @@
 """Storing knowledge, pinning it for runs and versions, and searching it."""
 
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 from readthrough.domain.fields import revise
@@ -16,6 +17,7 @@ from readthrough.drafts.assembly import Config, Draft, assemble
 from readthrough.search import Searcher
 from readthrough.store.retries import retrying
 from readthrough.store.space import Space
+from readthrough.store.table import Key, get_all
 from readthrough.store.transactions import Outdated, Transaction, transact
 
 
@@ -66,24 +68,27 @@ def _recount(
     tx.put(key, revise(KnowledgeBase, base, base, contents=contents))
 
 
-def pinned(space: Space, config: Config) -> Draft:
-    """The assembled draft, with its documents kept as they are now, whatever happens to them."""
+def pinned(space: Space, config: Config, place: Callable[[str], Key[Bundle]]) -> Draft:
+    """The assembled draft, with a copy of its documents in the `place` of each digest."""
 
     def once() -> Draft:
         draft = assemble(space, config)
         draft.check()
         for digest, source in draft.knowledge.items():
-            _pin(space, digest, source)
+            _pin(space, place(digest), source)
         return draft
 
     return retrying(Outdated, once)
 
 
-def _pin(space: Space, digest: str, source: KnowledgeBase | list[Document]) -> None:
-    if not space.bundles[digest].exists():
+def _pin(space: Space, key: Key[Bundle], source: KnowledgeBase | list[Document]) -> None:
+    def write(tx: Transaction) -> None:
+        if not tx.get(key):  # two runs may pin it at once
+            tx.put(key, Bundle(documents=sorted(documents, key=lambda document: document.id)))
+
+    if not key.exists():
         documents = source if isinstance(source, list) else _documents(space, source)
-        bundle = Bundle(documents=sorted(documents, key=lambda document: document.id))
-        transact(lambda tx: tx.put(space.bundles[digest], bundle))
+        transact(write)
 
 
 def _documents(space: Space, base: KnowledgeBase) -> list[Document]:
@@ -93,13 +98,16 @@ def _documents(space: Space, base: KnowledgeBase) -> list[Document]:
     return documents
 
 
-def pinned_documents(space: Space, digests: tuple[str, ...]) -> list[Document]:
-    return [each for digest in digests for each in space.bundles.require(digest).documents]
+def documents_in(keys: Sequence[Key[Bundle]]) -> list[Document]:
+    bundles = get_all(keys)
+    if None in bundles:
+        raise LookupError("Pinned knowledge is missing.")
+    return [document for bundle in bundles if bundle for document in bundle.documents]
 
 
 @lru_cache(4)
-def pinned_searcher(workspace_id: str, digests: tuple[str, ...]) -> Searcher:
-    return Searcher(pinned_documents(Space(workspace_id), digests))
+def pinned_searcher(*keys: Key[Bundle]) -> Searcher:
+    return Searcher(documents_in(keys))
 
 
 def searcher(space: Space, base_id: str) -> Searcher:

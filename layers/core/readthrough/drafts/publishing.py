@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from readthrough.domain.agents import Agent
-from readthrough.domain.errors import Conflict
+from readthrough.domain.errors import Conflict, NotFound
 from readthrough.domain.fields import Input, recast
+from readthrough.domain.knowledge import Document
 from readthrough.domain.release import (
     LastTestStatus,
     ReleaseCheck,
@@ -14,6 +15,7 @@ from readthrough.domain.release import (
 )
 from readthrough.domain.runs import Subject
 from readthrough.drafts import knowledge, own_tests, records
+from readthrough.drafts.assembly import assemble
 from readthrough.store.space import Space
 from readthrough.store.table import get_all
 from readthrough.store.transactions import Transaction, transact
@@ -63,14 +65,16 @@ def readiness(space: Space, agent: Agent, fingerprint: str) -> Readiness:
 
 
 def publish(space: Space, agent: Agent, request: PublishRequest) -> Version:
-    draft = knowledge.pinned(space, agent)
-    fingerprint = draft.snapshot.fingerprint
+    fingerprint = assemble(space, agent).snapshot.fingerprint
     if request.fingerprint not in (None, fingerprint):
         raise NotReady([f"The draft has changed: its fingerprint is now {fingerprint}."])
     check = readiness(space, agent, fingerprint).release_check
     if request.require_passing and not check.ok:
         raise NotReady(check.reasons)
     shelves = space.of_agent(agent)
+    draft = knowledge.pinned(space, agent, lambda digest: shelves.bundles[digest])
+    if draft.snapshot.fingerprint != fingerprint:
+        raise NotReady(["The draft changed while it was being checked."])
 
     def write(tx: Transaction) -> Version:
         records.exclude_others(tx, shelves.guard)
@@ -91,3 +95,11 @@ def publish(space: Space, agent: Agent, request: PublishRequest) -> Version:
         return version
 
     return transact(write)
+
+
+def frozen_documents(space: Space, agent: Agent, number: str, digest: str) -> list[Document]:
+    shelves = space.of_agent(agent)
+    agents = shelves.frozen.require(number).snapshot.agents.values()
+    if not any(digest in each.knowledge for each in agents):
+        raise NotFound("This version has no such knowledge. Its snapshot lists the digests.")
+    return knowledge.documents_in([shelves.bundles[digest]])

@@ -3,7 +3,7 @@
 from itertools import cycle, islice, zip_longest
 from typing import TypeVar
 
-from readthrough.domain.builtins import END_CALL, REAL_TOOLS, TRANSFER_CALL
+from readthrough.domain.builtins import END_CALL, REAL_TOOLS
 from readthrough.domain.judges import JudgeName
 from readthrough.domain.knowledge import Document
 from readthrough.domain.snapshot import AssembledAgent
@@ -33,10 +33,9 @@ TOPIC_CHARACTERS = 200
 
 
 def default_judges(agent: AssembledAgent) -> list[JudgeName]:
-    can_hand_off = agent.handoffs or TRANSFER_CALL in agent.functions
     judges: list[JudgeName] = ["task_completion", "accuracy", "safety"]
     judges += ["tool_use"] if agent.functions.keys() - {END_CALL} else []
-    judges += ["handoff"] if can_hand_off else []
+    judges += ["handoff"] if agent.can_hand_off else []
     return judges
 
 

@@ -10,7 +10,7 @@ from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, create_mod
 from readthrough.asking import Ask, Unreadable, all_of, ask_for, request
 from readthrough.domain import limits
 from readthrough.domain.attempts import Verdict
-from readthrough.domain.builtins import END_CALL, TRANSFER_CALL
+from readthrough.domain.builtins import END_CALL
 from readthrough.domain.chat import ModelError
 from readthrough.domain.judges import JUDGES, JudgeName
 from readthrough.domain.phrases import phrase
@@ -82,7 +82,7 @@ class Panel:
         if self.case.transcript is not None:  # its agent may have had tools that we were not given
             return None
         agent = self.agents[self.plan.snapshot.agent_id]
-        if name == "handoff" and not (agent.handoffs or TRANSFER_CALL in agent.functions):
+        if name == "handoff" and not (agent.can_hand_off or agent.tools):  # one of those may dial
             return "The agent has nobody to hand off or transfer to."
         has_tools = agent.functions.keys() != {END_CALL} or NAMES_A_TOOL.search(agent.instructions)
         if name == "tool_use" and not (calls or has_tools):

@@ -6,6 +6,9 @@ from decimal import Decimal
 from itertools import accumulate
 
 from readthrough.domain.credits import Wallet
+from readthrough.domain.plans import Plan
+from readthrough.domain.runs import Result, Slot
+from readthrough.runs.pricing import Estimates
 
 # A workspace's lanes together hold at most this part of its credits, so that attempts which
 # outgrow their estimates still finish. Until a run has finished one, its estimates are guesses.
@@ -29,3 +32,37 @@ class Demand:
             count = 1  # nothing is coming back, so one at a time may use all that there is
         need = math.ceil(sum(self.estimates[:count]))
         return count, need + max(0, min(HEADROOM * need, (room - need) // HEADROOM))
+
+
+class Forecast:
+    """Estimates, corrected by what the run's finished attempts really cost."""
+
+    def __init__(self, plan: Plan, results: list[Result]) -> None:
+        estimates = Estimates(plan)
+        usual = [estimates.usual(case) for case in plan.cases]
+        seen = [
+            (each.cost, usual[result.index])
+            for result in results
+            for each in result.finished
+            if each.cost and usual[result.index] and each.cause in (None, "agent")
+        ]
+        self._measured = bool(seen)
+        if seen:
+            costs = [cost for cost, _ in seen]
+            scale, cheapest = Decimal(sum(costs)) / sum(guess for _, guess in seen), min(costs)
+            self._usual = [guess * scale for guess in usual]
+            self._least = [min(each, cheapest) for each in self._usual]
+        else:
+            self._usual, self._least = usual, [estimates.least(case) for case in plan.cases]
+
+    def least(self, slot: Slot) -> Decimal:
+        return self._least[slot[0].index]
+
+    def demand(self, slots: list[Slot]) -> Demand:
+        costs = [(self._usual[result.index], result.tally(n).cost) for result, n in slots]
+        return Demand(
+            estimates=[max(whole - so_far, whole / 4) for whole, so_far in costs],
+            started=sum(number in result.tallies for result, number in slots),
+            least=self.least(slots[0]),
+            measured=self._measured,
+        )

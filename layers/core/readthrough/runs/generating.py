@@ -47,7 +47,8 @@ def generate(ref: RunRef, seconds: float) -> None:
 
 
 async def _write(space: Space, run: Run, plan: Plan, deadline: float) -> Output:
-    documents = shown(knowledge.pinned_documents(space, tuple(plan.snapshot.root.knowledge)))
+    keys = [space.pinned(plan.now.date(), digest) for digest in plan.snapshot.root.knowledge]
+    documents = shown(knowledge.documents_in(keys))
     reach, output = worker.endpoints(space, run, plan, 0), Output(tally=Tally(number=1))
     purse = Purse(space, run.id, 0) if run.flat_price is None else None
     while purse and not purse.open(Decimal(0), Demand([Decimal(1)], measured=True)):

@@ -1,5 +1,9 @@
 """Why a model call was not made. Each leaves its attempt fit to be saved."""
 
+from readthrough.domain.attempts import Fault
+
+OUT_OF_CREDITS = Fault(cause="credits", message="The workspace ran out of credits.")
+
 
 class Interruption(Exception):
     pass
@@ -17,5 +21,5 @@ class Short(Interruption):
     """The credits do not cover the call."""
 
     def __init__(self, others_hold: bool) -> None:
-        super().__init__("The workspace ran out of credits.")
+        super().__init__(OUT_OF_CREDITS.message)
         self.others_hold = others_hold  # so some may come back

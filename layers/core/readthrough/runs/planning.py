@@ -1,11 +1,12 @@
 """What each kind of run pins when it starts."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from readthrough.conversation.breakages import breakages_of
 from readthrough.domain.agents import Agent
 from readthrough.domain.errors import Conflict, Invalid, suggestion
-from readthrough.domain.fields import Record, new_id, recast
+from readthrough.domain.fields import Input, Record, new_id, now, recast
 from readthrough.domain.inline import InlineAgent, InlineSuite
 from readthrough.domain.orders import SuiteOrder, TestsOrder
 from readthrough.domain.plans import Case, Plan
@@ -21,10 +22,10 @@ from readthrough.domain.requests import (
 )
 from readthrough.domain.runs import JOBS, Kind, Run, Subject
 from readthrough.domain.scenarios import Scenario, Suite, SuiteConfig
-from readthrough.domain.tools import ToolDefinition
+from readthrough.domain.tools import ToolInput
 from readthrough.domain.transcript import tool_calls
 from readthrough.drafts import knowledge, own_tests
-from readthrough.drafts.assembly import Config, Draft
+from readthrough.drafts.assembly import Config
 from readthrough.runs.starting import Prepared
 from readthrough.settings import settings
 from readthrough.store.space import Space
@@ -43,17 +44,17 @@ def suite_run(
     selection: Selection,
     fingerprint: str | None = None,
 ) -> Prepared:
-    draft = knowledge.pinned(space, config)
-    if fingerprint not in (None, actual := draft.snapshot.fingerprint):
-        raise Conflict(f"The draft has changed: its fingerprint is now {actual}.", "fingerprint")
-    run, plan = _new("suite", draft)
+    run, plan = _new("suite", space, config)
+    if fingerprint not in (None, run.fingerprint):
+        message = f"The draft has changed: its fingerprint is now {run.fingerprint}."
+        raise Conflict(message, "fingerprint")
     run.name_suite(suite)
     plan.config = suite.config
     place = "scenarios" if isinstance(suite, Suite) else "suite.scenarios"
     for index in _selected(space, suite.scenarios, selection):
         plan.add(Case(scenario=suite.scenarios[index]), f"{place}[{index}].")
     is_partial = any(value is not None for _, value in recast(Selection, selection))
-    if isinstance(suite, Suite) and draft.stored and not is_partial:
+    if isinstance(suite, Suite) and run.agent and not is_partial:
         run.whole = [Subject(kind="suite", id=suite.id, content=suite.content)]
     return run, plan
 
@@ -85,7 +86,7 @@ def tests_run(space: Space, agent: Agent, request: TestsRunRequest) -> Prepared:
     tests = {test.id: test for test in own_tests.oldest_first(space, agent)}
     if not (ids := request.test_ids or list(tests)):
         raise Invalid("This agent has no tests. Create or generate some first.", "test_ids")
-    run, plan = _new("tests", knowledge.pinned(space, agent))
+    run, plan = _new("tests", space, agent)
     run.flat_price, plan.language = settings().flat_price, request.reason_language
     for index, id in enumerate(ids):
         if id not in tests:
@@ -119,12 +120,8 @@ def rejudge(space: Space, source: Run, request: RejudgeRequest) -> Prepared:
 
 def transcript_job(space: Space, request: TranscriptRequest) -> Prepared:
     known = request.agent or request.agent_id
-    draft = (
-        knowledge.pinned(space, _chosen(space, request))
-        if known
-        else _unknown_agent(space, request)
-    )
-    run, plan = _new("transcript", draft)
+    config = _chosen(space, request) if known else _unknown_agent(request)
+    run, plan = _new("transcript", space, config)
     plan.config = SuiteConfig(judge_model=request.judge_model)
     scenario = recast(Scenario, request, label="transcript")
     plan.add(Case(scenario=scenario, transcript=request.transcript), "")
@@ -132,7 +129,7 @@ def transcript_job(space: Space, request: TranscriptRequest) -> Prepared:
 
 
 def suite_generation(space: Space, request: SuiteGenerationRequest) -> Prepared:
-    run, plan = _new("generate_suite", knowledge.pinned(space, _chosen(space, request)))
+    run, plan = _new("generate_suite", space, _chosen(space, request))
     plan.order, plan.config = recast(SuiteOrder, request), request.config
     return run, plan
 
@@ -140,33 +137,37 @@ def suite_generation(space: Space, request: SuiteGenerationRequest) -> Prepared:
 def tests_generation(space: Space, agent: Agent, order: TestsOrder) -> Prepared:
     if order.save:
         own_tests.check_room(len(space.of_agent(agent).tests.all()), order.count)
-    run, plan = _new("generate_tests", knowledge.pinned(space, agent))
+    run, plan = _new("generate_tests", space, agent)
     run.flat_price, plan.order, plan.language = settings().flat_price, order, order.language
     return run, plan
 
 
-def _new(kind: Kind, draft: Draft) -> Prepared:
+def _new(kind: Kind, space: Space, config: Config) -> Prepared:
+    moment = now()
+    draft = knowledge.pinned(space, config, partial(space.pinned, moment.date()))
     run = Run(
         id=new_id("job" if kind in JOBS else "run"),
         kind=kind,
-        agent_id=draft.snapshot.agent_id,
-        agent=recast(Record, draft.stored) if draft.stored else None,
+        agent_id=config.id,
+        agent=recast(Record, config) if isinstance(config, Agent) else None,
         fingerprint=draft.snapshot.fingerprint,
     )
-    return run, Plan(snapshot=draft.snapshot, now=run.created_at)
+    return run, Plan(snapshot=draft.snapshot, now=moment)
 
 
-def _unknown_agent(space: Space, request: TranscriptRequest) -> Draft:
-    """Its tools are those that it called or should have, so a forbidden one is still checked."""
-    config = InlineAgent(instructions=UNKNOWN_INSTRUCTIONS, model=request.judge_model or "")
-    draft = knowledge.pinned(space, config)
+def _unknown_agent(request: TranscriptRequest) -> InlineAgent:
+    """Its tools are those that it called or should have, so a misspelt forbidden one is refused."""
     names = [call.name for _, call in tool_calls(request.transcript)]
     names += [name for check in request.checks if not check.forbids for name in check.tool_names]
     names += [request.expected_tool.name] if request.expected_tool else []
-    draft.snapshot.root.tools = [
-        ToolDefinition.model_construct(name=name) for name in dict.fromkeys(names)
-    ]
-    return draft
+    tools = [ToolInput.model_construct(name=name) for name in dict.fromkeys(names)]
+    return recast(
+        InlineAgent,
+        Input(),
+        instructions=UNKNOWN_INSTRUCTIONS,
+        model=request.judge_model,
+        tools=tools,
+    )
 
 
 def _selected(space: Space, scenarios: Sequence[Scenario], selection: Selection) -> list[int]:

@@ -48,9 +48,11 @@ class Purse:
         prompt = price.prompt * prompt_tokens
         whole = prompt + price.completion * most
         async with self._queue:
-            if self._free < whole:
-                await asyncio.to_thread(self._extend, math.ceil(whole - self._free))
-            while self._free < whole and self._in_flight:
+            while self._free < whole:
+                if await asyncio.to_thread(self._extend, math.ceil(whole - self._free)):
+                    continue
+                if not self._in_flight:
+                    break
                 self._returned.clear()
                 await self._returned.wait()
             if self._free < whole:
@@ -70,7 +72,8 @@ class Purse:
     def _free(self) -> Decimal:
         return self._held - self._used
 
-    def _extend(self, missing: int) -> None:
+    def _extend(self, missing: int) -> bool:
+        """False if the balance had less than that."""
         held = self._held
 
         def change(tab: Tab, wallet: Wallet) -> None:
@@ -78,6 +81,7 @@ class Purse:
             self._hold(tab, wallet, held + max(missing, min(held, wallet.balance // 4)))
 
         ledger.move(self._space, self._run_id, change)
+        return self._held >= held + missing
 
     def _hold(self, tab: Tab, wallet: Wallet, amount: int) -> None:
         self._held = tab.hold(wallet, self._lane, amount)

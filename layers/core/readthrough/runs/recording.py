@@ -1,19 +1,18 @@
 """Saving attempts. Each save lands once, with all that follows from it."""
 
 import asyncio
+import secrets
 from collections.abc import Sequence
 from functools import partial
 
 from readthrough.domain.attempts import Attempt, Fault
 from readthrough.domain.plans import Plan
-from readthrough.domain.runs import Result, Run
+from readthrough.domain.runs import Result, Run, Slot
 from readthrough.runs import standings
 from readthrough.store import ledger
 from readthrough.store.space import Space
 from readthrough.store.table import batches, get_all
 from readthrough.store.transactions import Transaction, transact
-
-Slot = tuple[Result, int]  # a scenario's result, and an attempt's number
 
 GROUP = 24  # attempts in a transaction, which has room for 100 writes
 
@@ -37,15 +36,15 @@ def load(space: Space, run: Run, slots: Sequence[Slot]) -> list[Attempt]:
 
 def save(space: Space, run: Run, plan: Plan, attempts: Sequence[Attempt]) -> None:
     """An attempt that somebody else has saved since it was loaded is dropped, uncharged."""
-    shelves = space.of_run(run.id)
+    shelves, revision = space.of_run(run.id), secrets.token_hex(4)
 
     def change(tx: Transaction, group: Sequence[Attempt]) -> None:
         tx.load(*(shelves.result(attempt.index) for attempt in group))
         for attempt in group:
             result = tx.get(key := shelves.result(attempt.index)) or _blank(plan, attempt.index)
-            if result.tally(attempt.number).saves != attempt.saves:
+            if result.tally(attempt.number).revision != attempt.revision:
                 continue
-            saved = attempt.model_copy(update={"saves": attempt.saves + 1})
+            saved = attempt.model_copy(update={"revision": revision})
             result.record(saved)
             tx.put(key, result)
             tx.put(shelves.attempt(saved.index, saved.number), saved)
@@ -54,6 +53,8 @@ def save(space: Space, run: Run, plan: Plan, attempts: Sequence[Attempt]) -> Non
 
     for group in batches(attempts, GROUP):
         transact(partial(change, group=group))
+    for attempt in attempts:
+        attempt.revision = revision
 
 
 def abandon(space: Space, run: Run, plan: Plan, slots: Sequence[Slot], fault: Fault) -> None:

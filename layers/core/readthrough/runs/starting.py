@@ -45,7 +45,13 @@ def start(space: Space, prepare: Callable[[], Prepared], once: Idempotency | Non
         execute(RunRef(workspace_id=space.id, run_id=run.id))
     except (BotoCoreError, ClientError) as error:  # the run is stored, so the sweeper starts it
         log_fault(error)
-    logger.info("Run started", run_id=run.id, kind=run.kind, attempts=run.total_attempts)
+    logger.info(
+        "Run started",
+        workspace_id=space.id,
+        run_id=run.id,
+        kind=run.kind,
+        attempts=run.total_attempts,
+    )
     return run
 
 

@@ -15,7 +15,8 @@ SOURCE_DELETED = Fault(cause="internal", message="The run to judge again was del
 
 async def play(space: Space, plan: Plan, attempt: Attempt, ask: Ask) -> None:
     def search(digests: list[str], query: str) -> list[Passage]:
-        return pinned_searcher(space.id, tuple(digests)).search(query, limits.PASSAGES_PER_SEARCH)
+        keys = (space.pinned(plan.now.date(), digest) for digest in digests)
+        return pinned_searcher(*keys).search(query, limits.PASSAGES_PER_SEARCH)
 
     case = plan.cases[attempt.index]
     if case.transcript is not None:

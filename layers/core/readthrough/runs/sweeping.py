@@ -7,7 +7,7 @@ from readthrough.domain.fields import now
 from readthrough.domain.runs import RunRef
 from readthrough.runs import closing, starting
 from readthrough.settings import settings
-from readthrough.store.space import OPEN_RUNS, Space
+from readthrough.store.space import OPEN_RUNS, PINNED, Space
 from readthrough.telemetry import count, log_fault, logger
 
 LATEST_START = timedelta(hours=1)
@@ -21,6 +21,9 @@ def sweep(grace: timedelta) -> None:
             _see_to(ref, grace)
         except Exception as error:  # one run that cannot be closed must not block the rest
             log_fault(error)
+    logger.clear_state()
+    # No run lasts a day, so none still searches the knowledge that was pinned before yesterday.
+    PINNED.clear_before(str(now().date() - timedelta(days=1)))
 
 
 def _see_to(ref: RunRef, grace: timedelta) -> None:

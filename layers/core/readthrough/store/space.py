@@ -1,5 +1,6 @@
 """Where each record lives. Every key of a workspace's data holds the workspace's id."""
 
+from datetime import date
 from typing import Any
 
 from pydantic import BaseModel
@@ -33,6 +34,8 @@ class Announced(BaseModel):
 # The template's stream filters name these two partition keys.
 DRAFT = "draft"
 OPEN_RUNS = Shelf("open", RunRef)
+
+PINNED = Shelf("pinned", Bundle)  # by day first, so that the oldest are found at once
 
 
 def workspace(workspace_id: str) -> Key[Workspace]:
@@ -79,7 +82,6 @@ class Space:
         self.providers = Shelf(f"{DRAFT}#providers#{id}", Provider, "provider", _by_age)
         self.links = Shelf(f"links#{id}", Guard)["guard"]
         self.announced = Shelf(f"announced#{id}", Announced)
-        self.bundles = Shelf(f"bundles#{id}", Bundle)
         self.suites = Shelf(f"suites#{id}", Suite, "suite", _by_age)
         # That a suite exists, and since when, for polls to read in place of all its scenarios.
         self.suite_marks = Shelf(f"suite-marks#{id}", Record)
@@ -92,6 +94,9 @@ class Space:
     def documents(self, base: KnowledgeBase) -> Shelf[Document]:
         # With the parent's age in the key, a later parent with the same id inherits nothing.
         return Shelf(f"documents#{self.id}#{_age(base)}", Document, "document", _by_age)
+
+    def pinned(self, day: date, digest: str) -> Key[Bundle]:
+        return PINNED[f"{day}#{self.id}#{digest}"]
 
     def of_agent(self, agent: Record) -> "AgentSpace":
         return AgentSpace(f"{self.id}#{_age(agent)}")
@@ -123,6 +128,7 @@ class AgentSpace:
         self.tested = Shelf(f"tested#{path}", Tested)
         self.versions = Shelf(f"versions#{path}", VersionSummary, "version", _by_age)
         self.frozen = Shelf(f"frozen#{path}", Version, "version")
+        self.bundles = Shelf(f"bundles#{path}", Bundle)
         self._standings = Shelf(f"standings#{path}", Standing)
 
     def standing(self, fingerprint: str, subject: Subject) -> Key[Standing]:
@@ -133,7 +139,7 @@ class AgentSpace:
 
     def clear(self) -> None:
         shelves: list[Shelf[Any]] = [self.tests, self.tested, self.versions, self.frozen]
-        for shelf in (*shelves, self._standings, self.guard.shelf):
+        for shelf in (*shelves, self.bundles, self._standings, self.guard.shelf):
             shelf.clear()
 
 

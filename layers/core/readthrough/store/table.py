@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel
@@ -26,6 +27,21 @@ BATCH_READS, BATCH_WRITES, SORT_KEY_BYTES = 100, 25, 1024
 class Page(BaseModel, Generic[M]):
     data: list[M]
     next_cursor: str | None = None
+
+    @classmethod
+    def cut(cls, records: Iterable[tuple[str, M, int]], limit: int) -> "Page[M]":
+        """The first of some records, each with the cursor that follows it and its size."""
+        page, total = cls(data=[]), 0
+        for cursor, record, size in records:
+            total += size
+            if len(page.data) == min(limit, limits.PAGE_ITEMS) or (
+                page.data and total > limits.PAGE_BYTES
+            ):
+                return page
+            page.data.append(record)
+            page.next_cursor = cursor
+        page.next_cursor = None
+        return page
 
     def of(self, view: Callable[[M], V]) -> "Page[V]":
         return Page(data=[view(record) for record in self.data], next_cursor=self.next_cursor)
@@ -74,23 +90,29 @@ class Shelf(Generic[M]):
             order, sk = _place(cursor, prefix)
             options["ExclusiveStartKey"] = items.of(pk=self.pk, sk=sk, **{index: order})
 
-        def read() -> Page[M]:
-            records: list[M] = []
-            size, place = 0, ""
+        def records() -> Iterator[tuple[str, M, int]]:
             for item in self._query(index, prefix, **options):
-                size += len(doc := items.unpack(item))
-                if len(records) == limit or (records and size > limits.PAGE_BYTES):
-                    return Page(data=records, next_cursor=base64.b16encode(place.encode()).decode())
-                records.append(self.load(doc))
-                place = f"{item[index]['S']} {item['sk']['S']}"
-            return Page(data=records)
+                place, doc = f"{item[index]['S']} {item['sk']['S']}", items.unpack(item)
+                yield base64.b16encode(place.encode()).decode(), self.load(doc), len(doc)
 
-        return retrying(Superseded, read)
+        return retrying(Superseded, lambda: Page.cut(records(), limit))
 
     def clear(self) -> None:
         found = self._query("sk", "", ProjectionExpression="sk")
         delete_all([self[item["sk"]["S"]] for item in found])
         items.discard_under(f"{self.pk}/")
+
+    def clear_before(self, sk: str) -> None:
+        found = self._query(
+            "sk",
+            "",
+            ProjectionExpression="sk, #b",
+            ExpressionAttributeNames={"#b": "blob"},
+            Limit=100,
+        )
+        old = list(takewhile(lambda item: item["sk"]["S"] < sk, found))
+        delete_all([self[item["sk"]["S"]] for item in old])
+        items.discard(old)
 
     def _query(self, attribute: str, prefix: str, **options: Any) -> Iterator[Item]:
         condition, values = "pk = :pk", {":pk": self.pk}
