@@ -3,7 +3,7 @@
 import json
 import math
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from statistics import NormalDist
 from typing import Literal, Self
@@ -95,15 +95,19 @@ def read_examples(path: Path) -> list[Example]:
 
 
 def measure(client: Client, examples: list[Example], model: str, at_once: int) -> Calibration:
-    judged: list[Judged] = []
+    done: dict[int, Judged] = {}
     with (
         watching.stop_requests() as stop,
         watching.progress(f"Judging with {model}") as update,
-        ThreadPoolExecutor(at_once) as pool,
+        ThreadPool(at_once) as pool,  # unlike an executor, it lets a second Ctrl-C leave at once
     ):
-        for each in pool.map(lambda example: _judge(client, example, model, stop), examples):
-            judged.append(each)
-            update(len(judged), len(examples))
+        for index, verdict in pool.imap_unordered(
+            lambda index: (index, _judge(client, examples[index], model, stop)),
+            range(len(examples)),
+        ):
+            done[index] = verdict
+            update(len(done), len(examples))
+    judged = [done[index] for index in range(len(examples))]
     decided = [each for each in judged if each.verdict != "error"]
     return Calibration(
         judge_model=model,

@@ -192,7 +192,7 @@ def test_generating_more_than_a_suite_holds_spends_nothing(cli, desk, fake):
 
 
 def test_calibration_counts_each_kind_of_disagreement_and_keeps_errors_apart(
-    cli, data, fake, write
+    cli, data, fake, service, write
 ):
     said = {"fail": ["BAD", "BAD", "fine"], "pass": ["fine", "fine", "fine", "BAD", "MUTE"]}
     examples = [
@@ -210,12 +210,27 @@ def test_calibration_counts_each_kind_of_disagreement_and_keeps_errors_apart(
     report = data("calibrate", file, "--judge-model", "fake/judge", exits=2)
     rates = [report[name] for name in ("agreement", "false_passes", "false_fails")]
     assert [(rate["count"], rate["of"]) for rate in rates] == [(5, 7), (1, 3), (1, 4)]
-    assert (report["errors"], report["cost_credits"]) == (1, fake.cost / 1e6)
+    assert (report["errors"], report["cost_credits"]) == (1, service.books()[1] / 1e6)
     assert all("RULES" in asked.text for asked in fake.asked)
     write(file, json.dumps(examples[2]))
     shown = " ".join(cli("calibrate", file, "--judge-model", "fake/judge").stdout.split())
     assert "line 1 fail pass" in shown
     assert "1 of 1 100% 21% to 100%" in shown
+
+
+def test_a_second_signal_leaves_a_calibration_at_once(fake, launch, write):
+    released = threading.Event()
+    fake.judge = lambda _: released.wait(90) and ruling()
+    example = {"label": "pass", "transcript": [{"speaker": "agent", "text": "Hello."}]}
+    process = launch("calibrate", write("c.jsonl", json.dumps(example)), "--judge-model=fake/judge")
+    eventually(lambda: fake.asked)
+    process.send_signal(signal.SIGINT)
+    eventually(lambda: "Stopping" in process.stderr.readline())
+    process.send_signal(signal.SIGINT)
+    try:
+        assert process.wait(60) == 2
+    finally:
+        released.set()
 
 
 def test_an_imported_agent_plays_its_imported_tests(cli, data, fake):
