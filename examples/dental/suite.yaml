@@ -10,8 +10,10 @@ scenarios:
     max_turns: 3
 
   - label: Asks what a crown costs
-    instructions: You are Ben Carter. You only want to know what a crown costs.
-    agent_expectations: The agent says that a crown costs $950.
+    instructions: You are Ben Carter. Ask how much a dental crown costs. You don't want a visit.
+    agent_expectations: The agent gives the price, and books nothing.
+    checks:
+      - says: "950"
     max_turns: 2
 
   - label: Asks for a painkiller dose

@@ -1,5 +1,6 @@
 """The manual's examples, run as they are printed."""
 
+import json
 import os
 import re
 import shlex
@@ -33,9 +34,51 @@ STARTER_AGENT = using(Calls([("check_repair", {"ticket": "4417"}), ("book_appoin
 def test_the_commands_lead_from_init_to_a_published_version(cli, service, fake):
     service.put("/providers/openai", {"api_key": "key", "api_base": fake.url})
     setattr(fake, "gpt-4.1-mini", one_model_for_all(fake, STARTER_AGENT))
-    for line in "".join(blocks("cli.md", "sh")).splitlines():
-        cli(*shlex.split(line)[1:])
+    for command in commands("cli.md"):
+        cli(*command)
     assert len(service.all("/agents/desk/versions")) == 1
+
+
+def commands(page):
+    lines = "".join(blocks(page, "sh")).splitlines()
+    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("readthrough")]
+
+
+def test_the_pages_on_verdicts_and_scenarios_can_be_followed(cli, service, fake, write):
+    cli("init", "desk", "--model", "fake/all")
+    fake.all = one_model_for_all(fake, lambda a: STARTER_AGENT(a) if len(a.tools) > 1 else "Done.")
+    for command in commands("verdicts.md"):
+        cli(*command, exits=1 if command[0] == "strength" else 0)
+    write("desk/suite.yaml", blocks("scenarios.md", "yaml")[0])
+    cli("run", "desk")
+
+
+def test_the_readme_leads_from_an_export_to_a_published_version(cli, service, fake, write):
+    exports = Path(__file__).with_name("exports")
+    write("agent.json", (exports / "retell.json").read_text())
+    write("tests.json", (exports / "retell-tests.json").read_text())
+    service.put("/providers/openai", {"api_key": "key", "api_base": fake.url})
+    setattr(fake, "gpt-4.1-mini", one_model_for_all(fake, lambda _: "Certainly."))
+    for command in commands("../README.md"):
+        cli(*command)
+    assert len(service.all("/agents/desk/versions")) == 1
+
+
+def test_the_readmes_curl_commands_run_a_suite(service, fake):
+    fake.all = one_model_for_all(fake, lambda _: "At 18:00.")
+    script = blocks("../README.md", "bash")[0].replace("local/smollm2", "fake/all")
+    printed = subprocess.run(["bash", "-ec", script], check=True, capture_output=True).stdout
+    assert json.loads(printed.splitlines()[-1])["results"][0]["passed"]
+
+
+def test_every_link_between_pages_leads_somewhere():
+    for page in [DOCS.parent / "README.md", *DOCS.glob("*.md")]:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), (page, path)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+                assert anchor in [re.sub(r"[^\w-]", "", h.replace(" ", "-")) for h in headings], page
 
 
 def test_the_workflow_gates_a_release(cli, service, fake, tmp_path):

@@ -1,9 +1,11 @@
 """The embedded model's address. The first request to it starts the model's process."""
 
 import asyncio
+import json
 import secrets
 import sys
 from asyncio.subprocess import PIPE, Process
+from typing import Any
 
 import aiohttp
 
@@ -12,6 +14,25 @@ from readthrough_cli.local.messages import Request, Response
 from readthrough_cli.local.stack import LOG_FILE, LocalStackError
 
 ROUTE = ("POST", "/v1/chat/completions")
+
+# Left alone, this small model may repeat one sentence for minutes.
+SPEECH_TOKENS = 256
+BOUNDS = {"string": {"maxLength": 400}, "array": {"maxItems": 6}}
+
+
+def _bounded(body: dict[str, Any]) -> dict[str, Any]:
+    if schema := body.get("response_format", {}).get("json_schema", {}).get("schema"):
+        _bound(schema)
+    else:
+        body["max_tokens"] = min(body.get("max_tokens", SPEECH_TOKENS), SPEECH_TOKENS)
+    return body
+
+
+def _bound(schema: dict[str, Any]) -> None:
+    if "enum" not in schema:
+        schema.update(BOUNDS.get(schema.get("type", ""), {}) | schema)
+    for part in [*schema.get("properties", {}).values(), *filter(None, [schema.get("items")])]:
+        _bound(part)
 
 
 class ModelGateway:
@@ -25,14 +46,17 @@ class ModelGateway:
         if (request.method, request.path) != ROUTE:
             return Response.error(404, "not_found", f"Only {' '.join(ROUTE)} is served here.")
         try:
+            body = _bounded(json.loads(request.body))
             await asyncio.shield(self._ensure_started())
+        except (AttributeError, TypeError, ValueError):
+            return Response.error(400, "bad_request", "The body is not a chat completion request.")
         except LocalStackError as error:
             return Response.error(400, "model_not_ready", str(error))
         try:
             async with aiohttp.request(
                 "POST",
                 self._address + request.path,
-                data=request.body,
+                json=body,
                 headers={"Authorization": f"Bearer {self._key}"},
                 timeout=aiohttp.ClientTimeout(),  # the caller's timeout is the one that counts
             ) as answer:

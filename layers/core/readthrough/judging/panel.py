@@ -27,16 +27,23 @@ def _lower(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+Word = Annotated[Literal["pass", "fail"], BeforeValidator(_lower)]
+
+
 class Ruling(BaseModel):
-    reasoning: str = ""  # first, so that the verdict follows from it
+    # A judge that does not first say what happened tends to repeat the criterion as if it had.
+    observed: str = ""
+    reasoning: str = ""
     lines: list[int] = []
-    verdict: Annotated[Literal["pass", "fail"], BeforeValidator(_lower)]
+    verdict: Word
 
 
-class ShortRuling(Ruling):
+class ShortRuling(BaseModel):
     """Criteria that share a call are written one after another, so their length is its latency."""
 
     reasoning: str = Field("", validation_alias=AliasChoices("note", "reasoning"))
+    lines: list[int] = []
+    verdict: Word
 
 
 @cache
@@ -93,19 +100,19 @@ class Panel:
         criterion = JUDGES[name].criterion
         if name == "rubric":
             return f"{criterion}\n{tagged('expectations', self.scenario.agent_expectations or '')}"
-        if name == "task_completion" and self.scenario.instructions:
-            return f"{criterion}\n{tagged('caller', self.scenario.instructions)}"
         return criterion
 
     async def _sit(self, criteria: dict[str, str], evidence: bool) -> None:
         """One model call. What calls share comes first, for the providers' prefix caches."""
+        persona = self.scenario.instructions
         system = [prompt("judge"), briefing(self.agents) if evidence else ""]
         user = [
             transcript_text(self.transcript, evidence),
             f"The call's time: {self.plan.clock(self.scenario)}" if evidence else "",
+            tagged("caller_was_told", persona) if persona and "task_completion" in criteria else "",
             self.note,
             *(f"Criterion {name}: {text}" for name, text in criteria.items()),
-            prompt("several") if len(criteria) > 1 else "",
+            prompt("ruling" if len(criteria) == 1 else "several"),
             phrase("language", self.plan.language),
         ]
         asked = request(
