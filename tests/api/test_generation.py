@@ -13,10 +13,9 @@ def writer(spoil=lambda number, item: item):
         number = next(numbers)
         history = [{"role": "caller", "text": f"Order {number}?"}, {"role": "agent", "text": "Hm."}]
         values = {
-            "label": "Same label",
-            "name": "Same name",
-            "caller": f"You are caller {number}.",
-            "criteria": "Helps.",
+            "title": "Same title",
+            "persona": f"You are caller {number}.",
+            "expected_of_agent": "Helps.",
             "history": history,
             "arguments": [{"name": "order_id", "value": "7"}, {"name": "made_up", "value": "x"}],
         }
@@ -71,12 +70,12 @@ def test_what_the_count_leaves_no_room_for_is_listed(api, desk):
 
 def test_bad_and_repeated_items_are_asked_for_again(api, fake, desk):
     spoilt = [
-        {"caller": "Twin"},
-        {"caller": " twin"},
-        {"caller": "{{who}}"},
-        {"caller": ""},
-        {"label": 1},
-        {"criteria": " "},
+        {"persona": "You are a twin."},
+        {"persona": " you are a  TWIN."},
+        {"persona": "You are {{who}} now."},
+        {"persona": ""},
+        {"title": 1},
+        {"expected_of_agent": " "},
     ]
     fake.writer = writer(lambda number, item: item | (spoilt[number] if number < 6 else {}))
     scenarios = generate(api)["scenarios"]
@@ -86,7 +85,8 @@ def test_bad_and_repeated_items_are_asked_for_again(api, fake, desk):
 
 
 @pytest.mark.parametrize(
-    "model", [Status(401, "Bad key."), "No JSON", writer(lambda _, it: it | {"caller": "Twin"})]
+    "model",
+    [Status(401, "Bad key."), "No JSON", writer(lambda _, it: it | {"persona": "You are a twin."})],
 )
 def test_a_job_that_fails_stores_nothing_and_costs_nothing(api, fake, desk, model):
     fake.writer = model

@@ -41,7 +41,9 @@ def test_the_commands_lead_from_init_to_a_published_version(cli, service, fake):
 
 def commands(page):
     lines = "".join(blocks(page, "sh")).splitlines()
-    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("readthrough")]
+    return [
+        shlex.split(line, comments=True)[1:] for line in lines if line.startswith("readthrough")
+    ]
 
 
 def test_the_pages_on_verdicts_and_scenarios_can_be_followed(cli, service, fake, write):
@@ -78,7 +80,9 @@ def test_every_link_between_pages_leads_somewhere():
             assert target.exists(), (page, path)
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
-                assert anchor in [re.sub(r"[^\w-]", "", h.replace(" ", "-")) for h in headings], page
+                assert anchor in [re.sub(r"[^\w-]", "", h.replace(" ", "-")) for h in headings], (
+                    page
+                )
 
 
 def test_the_workflow_gates_a_release(cli, service, fake, tmp_path):

@@ -173,7 +173,7 @@ def test_generated_scenarios_join_the_folders_own(data, desk, fake, service):
     judge, before = fake.judge, (desk / "suite.yaml").read_text()
     fake.judge = lambda asked: {
         "items": [
-            {"label": "Books", "caller": next(topics), "criteria": "It helps."}
+            {"title": "Books", "persona": next(topics), "expected_of_agent": "It helps."}
             for _ in range(asked.schema["properties"]["items"]["minItems"])
         ]
     }

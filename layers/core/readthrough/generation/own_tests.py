@@ -15,7 +15,7 @@ from readthrough.domain.own_tests import OwnTestInput
 from readthrough.domain.plans import Plan
 from readthrough.domain.scenarios import TestType
 from readthrough.generation import briefs
-from readthrough.generation.writer import Form, Writer
+from readthrough.generation.writer import Caller, Form, Writer
 
 
 class Said(BaseModel):
@@ -23,16 +23,10 @@ class Said(BaseModel):
     text: str
 
 
-class Simulation(BaseModel):
-    name: str
-    caller: str
-    criteria: str
-
-
 class NextReply(BaseModel):
-    name: str
     history: list[Said]
-    criteria: str
+    expected_of_agent: str
+    title: str
 
 
 class Argument(BaseModel):
@@ -41,9 +35,9 @@ class Argument(BaseModel):
 
 
 class ToolCall(BaseModel):
-    name: str
     history: list[Said]
     arguments: list[Argument]
+    title: str
 
 
 async def generate(
@@ -73,26 +67,21 @@ class Forms:
         self._plan = plan
 
     def simulation(self) -> Form[OwnTestInput]:
-        def make(it: Simulation) -> OwnTestInput:
+        def make(it: Caller) -> OwnTestInput:
             return self._test(
-                it.name, "simulation", scenario=it.caller, success_criteria=it.criteria
+                it.title, "simulation", scenario=it.persona, success_criteria=it.expected_of_agent
             )
 
-        what = "simulated callers (a short name for the test, the caller, and the criteria)"
-        return Form(what, Simulation, make, _gist)
+        return Form("callers", "writer_caller", Caller, make, _gist)
 
     def next_reply(self) -> Form[OwnTestInput]:
         def make(it: NextReply) -> OwnTestInput:
             history = _until_the_caller(it.history)
             return self._test(
-                it.name, "next_reply", chat_history=history, success_criteria=it.criteria
+                it.title, "next_reply", chat_history=history, success_criteria=it.expected_of_agent
             )
 
-        what = (
-            "tests of the agent's next reply (a short name for the test, a short history that "
-            "ends with the caller, and the criteria for that one reply)"
-        )
-        return Form(what, NextReply, make, _gist)
+        return Form("tests of the agent's next reply", "writer_reply", NextReply, make, _gist)
 
     def tool_call(self, tool: Function) -> Form[OwnTestInput]:
         known = tool.parameters.get("properties")
@@ -106,14 +95,10 @@ class Forms:
                 "match": "judge" if real else "exact",
             }
             history = _until_the_caller(it.history)
-            return self._test(it.name, "tool_call", chat_history=history, expected_tool=expected)
+            return self._test(it.title, "tool_call", chat_history=history, expected_tool=expected)
 
-        what = (
-            f"tests that the agent calls {tool.name} next (a short name for the test, a short "
-            "history that ends with the caller and leaves nothing to ask first, and the arguments "
-            "that the caller has stated)"
-        )
-        return Form(what, ToolCall, make, _gist)
+        what = f"tests that the agent calls {tool.name} next"
+        return Form(what, "writer_tool", ToolCall, make, _gist)
 
     def _test(self, name: str, kind: TestType, **fields: object) -> OwnTestInput:
         test = parse(OwnTestInput, {"name": name[:100], "type": kind, **fields})

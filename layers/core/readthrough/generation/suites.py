@@ -2,23 +2,15 @@
 
 from itertools import cycle
 
-from pydantic import BaseModel
-
 from readthrough.asking import Ask
-from readthrough.domain.fields import Text, new_id, parse
+from readthrough.domain.fields import new_id, parse
 from readthrough.domain.judges import JudgeName
 from readthrough.domain.knowledge import Document
 from readthrough.domain.orders import GeneratedSuite, SuiteOrder
 from readthrough.domain.plans import Plan
 from readthrough.domain.scenarios import Scenario
 from readthrough.generation import briefs
-from readthrough.generation.writer import Form, Writer
-
-
-class Sketch(BaseModel):
-    label: str
-    caller: str
-    criteria: Text
+from readthrough.generation.writer import Caller, Form, Writer
 
 
 async def generate(
@@ -27,14 +19,13 @@ async def generate(
     agent = plan.snapshot.root
     judges: list[JudgeName] = order.judges or briefs.default_judges(agent)
 
-    def make(sketch: Sketch) -> Scenario:
-        fields = {"instructions": sketch.caller, "agent_expectations": sketch.criteria}
-        scenario = parse(Scenario, {"label": sketch.label[:100], "judges": judges, **fields})
+    def make(sketch: Caller) -> Scenario:
+        fields = {"instructions": sketch.persona, "agent_expectations": sketch.expected_of_agent}
+        scenario = parse(Scenario, {"label": sketch.title[:100], "judges": judges, **fields})
         plan.check_texts(scenario)
         return scenario
 
-    what = "simulated callers (a short label, the caller, and the criteria)"
-    form = Form(what, Sketch, make, lambda scenario: scenario.instructions or "")
+    form = Form("callers", "writer_caller", Caller, make, lambda it: it.instructions or "")
     angles = briefs.suite_angles(judges)
     rows = list(zip(briefs.topics(agent, documents, order.count), cycle(angles)))
     slots = [(form, briefs.brief(n, angles[angle], topic)) for n, (topic, angle) in enumerate(rows)]

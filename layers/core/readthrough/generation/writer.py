@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
-from pydantic import BaseModel, JsonValue
+from pydantic import BaseModel, Field, JsonValue
 
 from readthrough.asking import Ask, Unreadable, all_of, ask_for, request, schema_of
 from readthrough.domain import limits
 from readthrough.domain.chat import JsonObject
 from readthrough.domain.errors import Invalid, Refusal
-from readthrough.domain.fields import parse
+from readthrough.domain.fields import Text, parse
 from readthrough.domain.knowledge import Document
 from readthrough.domain.phrases import phrase
 from readthrough.domain.plans import Plan
@@ -34,9 +34,16 @@ class Form(Generic[T]):
     """One kind of item, as the model is asked for it."""
 
     what: str
+    fields: str  # the name of the prompt that explains them
     shape: type[BaseModel]
     make: Callable[[Any], T]  # from a `shape`, through the ordinary schema; may raise Invalid
     gist: Callable[[T], str]  # two items with the same gist are one
+
+
+class Caller(BaseModel):
+    persona: Annotated[Text, Field(min_length=12)]  # more than a name
+    expected_of_agent: Text
+    title: str  # last, when the model knows what it is naming
 
 
 class Written(BaseModel):
@@ -84,6 +91,7 @@ class Writer(Generic[T]):
             "writer_order",
             count=len(briefs),
             what=form.what,
+            form=prompt(form.fields),
             briefs="\n".join(lines),
             wishes="\n".join(self._wishes),
         )
