@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -44,7 +44,7 @@ async def ask_for(shape: type[M], ask: Ask, role: Role, request: Request) -> M:
     raise Unreadable(f"{request.model} gave no usable reply: {reply.message.content[:200]!r}")
 
 
-async def all_of(work: list[Awaitable[None]]) -> None:
+async def all_of(work: Sequence[Awaitable[None]]) -> None:
     """An interruption of one lets the others finish, since their calls are paid for."""
     for outcome in await asyncio.gather(*work, return_exceptions=True):
         if isinstance(outcome, BaseException):

@@ -82,7 +82,7 @@ class Panel:
                 (evidence if JUDGES[name].evidence else style)[name] = self._criterion(name)
         evidence |= {name: text for name, text in more.items() if name not in self.verdicts}
         sittings = [self._sit({name: text}, True) for name, text in evidence.items()]
-        await all_of([*sittings, *([self._sit(style, False)] if style else [])])
+        await all_of([self._sit(style, False), *sittings] if style else sittings)
 
     def _nothing_to_fault(self, name: JudgeName) -> str | None:
         calls = [call for _, call in tool_calls(self.transcript)]

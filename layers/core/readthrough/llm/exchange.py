@@ -21,6 +21,7 @@ from readthrough.domain.chat import Function, Message, Reply, Request, Tokens
 from readthrough.llm import dialect
 from readthrough.llm.dialect import Json, Lacks
 from readthrough.llm.failures import Failure, Kind, words_of
+from readthrough.llm.prices import list_price
 from readthrough.llm.providers import COMPATIBLE, DEFAULT_REGION
 from readthrough.llm.replies import message_of, storable
 
@@ -165,5 +166,6 @@ def warm_up() -> None:
         await asyncio.sleep(0.01)  # litellm finishes a call in tasks of its own
 
     tls_context()
+    list_price("")
     asyncio.run(rehearse())
     litellm.disable_cache()  # Gemini's route adds a callback to every call as it loads

@@ -14,6 +14,8 @@ from readthrough.runs.recording import Recorder
 from readthrough.store.space import Space
 from readthrough.telemetry import log_fault
 
+# Calls that start together would queue for the processor together, at every turn.
+STAGGER_SECONDS = 0.006
 NO_ANSWER = Fault(cause="provider", message="No model answered within a worker's time limit.")
 CRASHED = Fault(cause="internal", message="An internal fault ended this attempt. See the logs.")
 
@@ -22,33 +24,39 @@ class Batch:
     def __init__(self, space: Space, run: Run, plan: Plan, meter: Meter, deadline: float) -> None:
         self._space, self._plan, self._meter, self._deadline = space, plan, meter, deadline
         self._recorder = Recorder(space, run, plan)
-        self._must_wait = False
+        self.must_wait = False  # some attempts wait for credits that others hold
 
-    async def work_on(self, attempts: list[Attempt]) -> bool:
-        """Takes each a step on. True if some must wait for credits that others hold."""
+    async def play(self, attempts: list[Attempt]) -> None:
+        """If some calls go on long after the first has ended, the batch is also judged here, each
+        call as it ends. So one long call holds back no other's verdict."""
         async with asyncio.TaskGroup() as group:
-            under_way = [group.create_task(self._step(attempt)) for attempt in attempts]
-            for attempt, step in zip(attempts, under_way, strict=True):
-                if attempt.stage == "playing":
-                    group.create_task(self._judge_if_kept_waiting(attempt, step, under_way))
-        return self._must_wait
+            calls = {
+                group.create_task(self._step(attempt, delay=at * STAGGER_SECONDS)): attempt
+                for at, attempt in enumerate(attempts)
+            }
+            await asyncio.wait(calls, return_when=asyncio.FIRST_COMPLETED)
+            _, stragglers = await asyncio.wait(calls, timeout=limits.STRAGGLER_SECONDS)
+            for call, attempt in calls.items() if stragglers else ():
+                group.create_task(self._judge_after(call, attempt))
 
-    async def _judge_if_kept_waiting(
-        self, attempt: Attempt, own: asyncio.Task[None], under_way: list[asyncio.Task[None]]
-    ) -> None:
-        """So that one long call does not hold back the verdicts of the rest."""
-        await own
-        _, unfinished = await asyncio.wait(under_way, timeout=limits.STRAGGLER_SECONDS)
-        if unfinished and attempt.stage == "played":
+    async def judge(self, attempts: list[Attempt]) -> None:
+        async with asyncio.TaskGroup() as group:
+            for attempt in attempts:
+                group.create_task(self._step(attempt))
+
+    async def _judge_after(self, call: asyncio.Task[None], attempt: Attempt) -> None:
+        await call
+        if attempt.stage == "played":
             await self._step(attempt)
 
-    async def _step(self, attempt: Attempt) -> None:
+    async def _step(self, attempt: Attempt, delay: float = 0) -> None:
+        await asyncio.sleep(delay)
         step = steps.play if attempt.stage == "playing" else steps.judge
         try:
             async with asyncio.timeout(self._deadline - limits.SAVE_SECONDS - time.monotonic()):
                 await step(self._space, self._plan, attempt, self._meter.asker(attempt))
         except Short as short:
-            self._must_wait |= short.others_hold
+            self.must_wait |= short.others_hold
             if not short.others_hold:
                 attempt.abandon(OUT_OF_CREDITS)
         except Interruption:

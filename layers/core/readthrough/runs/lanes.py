@@ -44,7 +44,9 @@ class Lane:
             try:
                 reach = worker.endpoints(self.space, self.run, self.plan, self.state.lane)
                 attempts = recording.load(self.space, self.run, self._batch(slots, reach))
-                asyncio.run(self._work_on(attempts, reach, deadline))
+                # A duplicate of this invocation may have moved some on.
+                if attempts := [attempt for attempt in attempts if attempt.stage == stage]:
+                    asyncio.run(self._work_on(attempts, reach, deadline))
             except ModelError as error:
                 self._abandon(slots, Fault(cause="provider", message=str(error)))
             self.results = recording.results_of(self.space, self.run, self.plan)
@@ -98,4 +100,5 @@ class Lane:
     ) -> None:
         async with worker.metered(self.space, self.run, reach, self.purse, deadline) as meter:
             batch = Batch(self.space, self.run, self.plan, meter, deadline)
-            self.must_wait |= await batch.work_on(attempts)
+            await (batch.play if attempts[0].stage == "playing" else batch.judge)(attempts)
+            self.must_wait = batch.must_wait
