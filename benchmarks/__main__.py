@@ -41,13 +41,16 @@ def suites(bench: Bench) -> Rows:
         bench.model_stats()
         yield f"{count} scenarios", spread([bench.run(suite).seconds for _ in range(REPEATS)])
     bench.model_stats()
-    cost = bench.run(suite).runs[0]["cost_credits"]
+    bench.run(suite)
+    yield from tokens(bench)
+
+
+def tokens(bench: Bench) -> Rows:
     for role, used in bench.model_stats()["roles"].items():
         tokens, prompt = used["prompt_tokens"] + used["completion_tokens"], used["prompt_tokens"]
         any_cache, hosted = used["cached_tokens"] / prompt, used["cached_tokens_hosted"] / prompt
         cached = f"{any_cache:.0%} of the prompt cacheable, {hosted:.0%} from 1,024 tokens up"
         yield f"  {role} tokens", f"{tokens:,} in {used['calls']} calls; {cached}"
-    yield "  credits", f"{cost}"
 
 
 def bursts(bench: Bench) -> Rows:
@@ -55,6 +58,7 @@ def bursts(bench: Bench) -> Rows:
         taken = bench.run(bench.suite(100, runs=runs), at_once=at_once, weigh=True)
         extras = f"{taken.peak_bytes / 1e9:.2f} GB, slowest poll {taken.slowest_poll:.2f} s"
         yield name, f"{taken.seconds:.1f} s, {extras}"
+        yield from tokens(bench)
 
 
 def faults(bench: Bench) -> Rows:

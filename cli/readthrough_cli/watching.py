@@ -20,8 +20,8 @@ RUNS = "agent-test-runs"
 UNFINISHED = {"pending", "running"}
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)  # CI systems cancel a job with either
 
-# Polling adds about 2% to the wait, however long that is.
-POLL_SHARE = 0.04
+# Polling adds under 1% to the wait, however long that is.
+POLL_SHARE = 0.015
 POLL_SECONDS = (0.1, 3)
 LOG_LINE_SECONDS = 10
 

@@ -8,7 +8,7 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from api import routes  # noqa: F401  (importing them registers them)
 from api.responses import fail, refuse
-from api.routing import VOICE_PREFIX, app
+from api.routing import app, route_path
 from readthrough.domain.errors import NotAllowed, NotFound, Refusal
 from readthrough.domain.fields import refusal_of
 from readthrough.telemetry import log_fault, logger
@@ -35,10 +35,8 @@ def on_error(error: Exception) -> Response[Any]:
 
 @app.not_found
 def on_no_route(_: Exception) -> Response[Any]:
-    path = app.current_event.path.removeprefix(VOICE_PREFIX)
-    methods = sorted(
-        {each.method for each in app._dynamic_routes + app._static_routes if each.rule.match(path)}
-    )
+    known = app._dynamic_routes + app._static_routes
+    methods = sorted({each.method for each in known if each.rule.match(route_path())})
     if not methods:
         return refuse(NotFound("There is no such route. GET /openapi.json lists them."))
     response = refuse(NotAllowed(f"This route takes {', '.join(methods)}."))

@@ -86,16 +86,15 @@ def space() -> Space:
 
 def base_path() -> str:
     """What precedes a route in the request's URL: on AWS, the stage."""
-    whole = (
-        app.current_event.raw_event.get("requestContext", {}).get("path") or app.current_event.path
-    )
-    return str(whole).removesuffix(_route_path())
+    event = app.current_event
+    whole: str = event.raw_event.get("requestContext", {}).get("path") or event.path
+    return whole.rstrip("/").removesuffix(route_path().rstrip("/"))
 
 
 def once(key: str | None) -> Idempotency | None:
     if not key:
         return None
-    return Idempotency(key, digest([_route_path(), app.current_event.json_body]))
+    return Idempotency(key, digest([route_path(), app.current_event.json_body]))
 
 
 def saved(record: Record, body: BaseModel | None = None) -> Response[Any]:
@@ -103,19 +102,18 @@ def saved(record: Record, body: BaseModel | None = None) -> Response[Any]:
     return answer(201 if record.created_at == record.updated_at else 200, body or record)
 
 
-def _route_path() -> str:
+def route_path() -> str:
     return app.current_event.path.removeprefix(VOICE_PREFIX)
 
 
 def _read_body() -> None:
-    """Any content type is read as JSON, since curl's default is a form."""
+    """Strictly, for the validation that follows."""
     event = app.current_event
     if event.http_method not in ("POST", "PUT", "PATCH"):
         return
     try:
-        body = from_json(
-            (event.decoded_body or "").strip("\ufeff \t\r\n") or "{}", allow_inf_nan=False
-        )
+        text = (event.decoded_body or "").strip("\ufeff \t\r\n")
+        body = from_json(text or "{}", allow_inf_nan=False)
     except (ValueError, TypeError) as error:
         raise NotJson(f"The body is not JSON in UTF-8: {error}.") from None
     if not isinstance(body, dict):

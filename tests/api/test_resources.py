@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from readthrough import aws
 from tests.support.client import AGENT, scenario, scenarios
 from tests.support.fake import Status
 
@@ -170,3 +171,20 @@ def test_a_tool_is_previewed_with_secrets_hidden_and_sent_only_when_asked(api, c
     assert "hook-secret" not in json.dumps([tool, preview, sent]) + cloud.dump()
     moved = api.put("/tools/t", {"name": "t", "webhook": {"url": f"{fake.url}/new"}})
     assert moved["webhook"]["header_names"] == []
+
+
+def test_a_poll_reads_as_much_for_ten_attempts_a_scenario_as_for_one(api):
+    read = []
+
+    def count(parsed, **_):
+        read.extend(parsed.get("Items") or parsed.get("Responses", {}).get("table", []))
+
+    def items_read(run):
+        read.clear()
+        aws.client("dynamodb").meta.events.register("after-call", count)
+        api.get(f"/agent-test-runs/{run['id']}?view=summary")
+        aws.client("dynamodb").meta.events.unregister("after-call", count)
+        return len(read)
+
+    few, many = (api.play(*scenarios(2, runs=runs, max_turns=1)) for runs in (1, 10))
+    assert items_read(few) == items_read(many) == 4  # the key, the run and two results

@@ -147,3 +147,20 @@ def test_a_regular_expression_that_would_hang_is_an_error_and_no_pass(api, fake)
     fake.agent = "a" * 5000 + "!"
     result = api.result(scenario(judges=[], checks=[{"never_says": r"^(a|aa)+\1$"}]))
     assert (result["passed"], result["verdicts"]["checks"]["verdict"]) == (False, "error")
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        {"never_says": "is {{fee}}"},
+        {"tool_not_called": "create_lead", "arguments": {"notes": "{{fee}}"}},
+        {"tool_not_called": "create_lead", "arguments": {"notes": {"regex": "^{{fee}}"}}},
+    ],
+)
+def test_a_variable_in_a_check_is_filled_or_refused_so_that_the_check_can_fail(api, fake, check):
+    fake.agent = using(call("create_lead", notes="$9 (net)"), "It is $9 (net).")
+    api.agent(tools=["create_lead"])
+    api.suite(scenario(checks=[check]))
+    api.start(expect=422)
+    api.suite(scenario(checks=[check], variables={"fee": "$9 (net)"}))
+    assert api.finish(api.start())["results"][0]["verdicts"]["checks"]["verdict"] == "fail"

@@ -13,7 +13,7 @@ from readthrough.ui.dashboard import page
 
 @app.get("/", include_in_schema=False, enable_validation=False)
 def home() -> Response[Any]:
-    return answer(302, Location=f"{base_path().rstrip('/')}/ui")
+    return answer(302, Location=f"{base_path()}/ui")
 
 
 @app.get("/ui", include_in_schema=False, enable_validation=False)

@@ -3,12 +3,13 @@
 import json
 import re
 import unicodedata
+from collections.abc import Callable
 from decimal import Decimal
 from typing import Annotated
 
 from pydantic import JsonValue
 
-from readthrough.domain import limits, patterns
+from readthrough.domain import limits, patterns, variables
 from readthrough.domain.chat import JsonObject
 from readthrough.domain.fields import Shallow, on_input
 
@@ -20,6 +21,19 @@ def matches(expected: JsonObject, actual: JsonValue) -> bool:
     """Arguments that `expected` does not list are ignored."""
     given = actual if isinstance(actual, dict) else {}
     return all(_same(value, given.get(name)) for name, value in expected.items())
+
+
+def filled(expected: JsonObject | None, fill: Callable[[str], str]) -> JsonObject | None:
+    def within(value: JsonValue) -> JsonValue:
+        if (pattern := _pattern(value)) is not None:
+            return {"regex": variables.in_pattern(pattern, fill)}
+        if isinstance(value, dict):
+            return filled(value, fill)
+        if isinstance(value, list):
+            return [within(each) for each in value]
+        return fill(value) if isinstance(value, str) else value
+
+    return expected and {name: within(value) for name, value in expected.items()}
 
 
 def _same(expected: JsonValue, actual: JsonValue) -> bool:

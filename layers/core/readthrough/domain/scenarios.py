@@ -21,10 +21,11 @@ from readthrough.domain.fields import (
     problem,
 )
 from readthrough.domain.judges import JudgeName
-from readthrough.domain.matching import ExpectedArguments
+from readthrough.domain.matching import ExpectedArguments, filled
 from readthrough.domain.patterns import Pattern
 from readthrough.domain.providers import ModelName
 from readthrough.domain.tools import Mock, ToolName
+from readthrough.domain.variables import in_pattern
 
 TestType = Literal["simulation", "next_reply", "tool_call"]
 Judges = Annotated[list[JudgeName], Distinct]
@@ -58,6 +59,11 @@ class Check(Input):
             raise ValueError(f"Give each check exactly one of {', '.join(kinds)}.")
         if self.arguments is not None and not (self.tool_called or self.tool_not_called):
             raise problem("arguments", "Only tool_called and tool_not_called take arguments.")
+
+    def with_texts(self, change: Callable[[str], str]) -> Self:
+        patterns = {"says": self.says, "never_says": self.never_says}
+        texts = {name: each and in_pattern(each, change) for name, each in patterns.items()}
+        return self.model_copy(update={**texts, "arguments": filled(self.arguments, change)})
 
     @property
     def tool_names(self) -> list[str]:
@@ -138,7 +144,11 @@ class Scenario(Grading):
             "instructions": self.instructions and change(self.instructions),
             "agent_expectations": self.agent_expectations and change(self.agent_expectations),
         }
-        return self.model_copy(update={**texts, "chat_history": history})
+        checks, tool = [check.with_texts(change) for check in self.checks], self.expected_tool
+        tool = tool and tool.model_copy(update={"arguments": filled(tool.arguments, change)})
+        return self.model_copy(
+            update={**texts, "chat_history": history, "checks": checks, "expected_tool": tool}
+        )
 
 
 class SuiteConfig(Input):

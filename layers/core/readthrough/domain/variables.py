@@ -1,7 +1,7 @@
 """The `{{name}}` placeholders in an agent's and a scenario's text."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime
 
 NOW = "now"
@@ -18,6 +18,11 @@ def fill(text: str, values: Mapping[str, str]) -> str:
         return PLACEHOLDER.sub(lambda match: values[match[1]], text)
     except KeyError as missing:
         raise Unfilled(missing.args[0]) from None
+
+
+def in_pattern(pattern: str, fill: Callable[[str], str]) -> str:
+    """In a regular expression a value stands for itself."""
+    return PLACEHOLDER.sub(lambda match: re.escape(fill(match[0])), pattern)
 
 
 def clock_text(moment: datetime) -> str:

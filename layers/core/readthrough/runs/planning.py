@@ -106,16 +106,17 @@ def rejudge(space: Space, source: Run, request: RejudgeRequest) -> Prepared:
     config = suite.config if suite else played.config
     config = recast(SuiteConfig, config, judge_model=request.judge_model or config.judge_model)
     plan = recast(Plan, played, cases=[], config=config, source_run_id=source.id)
+    place = "suite.scenarios" if request.suite else "scenarios"
     for index, case in enumerate(played.cases):
         if not suite or case.scenario.label in present:
             scenario = case.scenario.graded_as(present.get(case.scenario.label, case.scenario))
-            plan.add(Case(scenario=scenario, source_index=index), f"scenarios[{index}].")
+            at = list(present).index(scenario.label) if suite else index
+            plan.add(Case(scenario=scenario, source_index=index), f"{place}[{at}].")
     if not plan.cases:
         raise Invalid("None of the run's scenarios is in the suite any more.", "suite")
     kept = {"agent_id", "fingerprint", "suite_id", "suite_name", "suite_created_at"}
-    return Run(
-        id=new_id("run"), kind="suite", trigger="rejudge", **source.model_dump(include=kept)
-    ), plan
+    about = source.model_dump(include=kept)
+    return Run(id=new_id("run"), kind="suite", trigger="rejudge", **about), plan
 
 
 def transcript_job(space: Space, request: TranscriptRequest) -> Prepared:
