@@ -177,9 +177,8 @@ def test_a_prompt_beyond_the_context_is_refused(served):
 
 
 def test_a_model_that_would_never_stop_is_bounded(served):
-    endless = {"type": "object", "properties": {"say": {"type": "string", "minLength": 400}}}
-    endless["required"] = ["say"]
-    shape = {"type": "json_schema", "json_schema": {"name": "reply", "schema": endless}}
-    (choice,) = served.ask(response_format=shape, max_tokens=4096)["choices"]
-    assert len(json.loads(choice["message"]["content"])["say"]) == 400
+    endless = SCHEMA | {"properties": {"say": {"type": "array", "items": {"const": "hi"}}}}
+    shape = {"type": "json_schema", "json_schema": {"name": "lines", "schema": endless}}
+    (choice,) = served.ask(response_format=shape, logit_bias=[["]", -50]])["choices"]
+    assert json.loads(choice["message"]["content"]) == {"say": ["hi"] * 6}
     assert served.ask(max_tokens=4096, ignore_eos=True)["usage"]["completion_tokens"] == 256
