@@ -26,6 +26,7 @@ def test_a_failure_blocks_publishing_until_it_is_fixed(cli, desk, fake, write):
     assert "version 1." in cli("publish", "desk", "--fingerprint", tested).stdout
     write("desk/agent.yaml", AGENT + "temperature: 1")
     cli("push", desk)
+    assert "readthrough push" in cli("publish", "unpushed", exits=2).stderr
     assert "version 2, with the release check waived" in cli("publish", "desk", "--force").stdout
 
 

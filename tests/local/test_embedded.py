@@ -177,8 +177,10 @@ def test_a_prompt_beyond_the_context_is_refused(served):
 
 
 def test_a_model_that_would_never_stop_is_bounded(served):
-    endless = SCHEMA | {"properties": {"say": {"type": "array", "items": {"const": "hi"}}}}
+    lines = {"type": "array", "items": {"const": "hi"}, "minItems": 1}
+    endless = SCHEMA | {"properties": {"say": lines}}
     shape = {"type": "json_schema", "json_schema": {"name": "lines", "schema": endless}}
-    (choice,) = served.ask(response_format=shape, logit_bias=[["]", -50]])["choices"]
+    always_more = [[vocabulary().index(","), 50]]
+    (choice,) = served.ask(response_format=shape, logit_bias=always_more)["choices"]
     assert json.loads(choice["message"]["content"]) == {"say": ["hi"] * 6}
     assert served.ask(max_tokens=4096, ignore_eos=True)["usage"]["completion_tokens"] == 256

@@ -68,13 +68,15 @@ def publish(
 
     from readthrough_cli import service, terminal
     from readthrough_cli.client import route
-    from readthrough_cli.errors import Refused
+    from readthrough_cli.errors import Problem, Refused
 
     body = {"fingerprint": fingerprint, "require_passing": not force}
     with service.connect() as client:
         try:
             version = client.post(route("agents", agent_id, "publish"), body)
         except Refused as refusal:
+            if refusal.status == HTTPStatus.NOT_FOUND:
+                raise Problem(f"{refusal} Store it first: readthrough push FOLDER --run") from None
             if refusal.status != HTTPStatus.CONFLICT:
                 raise
             error = {"code": refusal.code, "message": str(refusal)}
