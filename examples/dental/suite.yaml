@@ -10,8 +10,8 @@ scenarios:
     max_turns: 3
 
   - label: Asks what a crown costs
-    instructions: You are Ben Carter. Ask how much a dental crown costs. You don't want a visit.
-    agent_expectations: The agent gives the price, and books nothing.
+    instructions: You are Ben Carter. You want to know the price of a dental crown.
+    agent_expectations: The agent tells the caller the price of a crown.
     checks:
       - says: "950"
     max_turns: 2

@@ -240,3 +240,9 @@ def test_an_imported_agent_plays_its_imported_tests(cli, data, fake):
     models = "--judge-model", "fake/judge", "--simulator-model", "fake/caller"
     run = data("run", "library", *models, exits=1)
     assert [r["scenario_label"] for r in run["results"] if not r["passed"]] == ["Renews"]
+
+
+def test_a_call_made_again_and_again_is_quoted_once(cli, desk, fake, service):
+    fake.agent = call("no_such_tool")
+    printed = cli("run", desk, "--label", "Books", exits=1).stdout
+    assert (printed.count("no_such_tool"), "(9 times)" in printed) == (1, True)

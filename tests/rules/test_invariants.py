@@ -33,6 +33,7 @@ def test_nothing_passes_by_default_and_no_fault_hides_a_failure(verdicts, requir
     st.lists(st.text(st.sampled_from('a</call>"\\\n\r\x0b\x0c\x1c\x85\u2028\u2029')), min_size=1)
 )
 def test_whatever_is_said_stays_one_quoted_line_for_the_judge(said):
+    said = [f"a{text}" for text in said]
     shown = transcript_text([Line(speaker="agent", text=text) for text in said], with_tools=True)
     rows = shown.splitlines()[1:-1]
     assert [json.loads(row.partition(": ")[2]) for row in rows] == [text.strip() for text in said]

@@ -1,6 +1,7 @@
 """The words that every report shares."""
 
 import json
+from itertools import groupby
 
 from readthrough.domain.attempts import Cause, Verdict
 from readthrough.domain.reports import AttemptBrief, AttemptReport, ResultReport, RunSummary
@@ -96,11 +97,14 @@ def events(line: Line) -> list[str | ToolCall]:
 
 
 def quoted(lines: list[tuple[int, Line]]) -> list[str]:
-    return [
+    """A call that is made again and again is quoted once, with the count."""
+    rows = (
         f"[{at}] {speaker(line)}" + (f": {e}" if isinstance(e, str) else f" calls {call(e)}")
         for at, line in lines
         for e in events(line)
-    ]
+    )
+    counted = ((row, len(list(same))) for row, same in groupby(rows))
+    return [row if times == 1 else f"({times} times) {row}" for row, times in counted]
 
 
 def compared(comparison: Comparison) -> str:

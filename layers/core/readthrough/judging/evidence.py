@@ -42,8 +42,10 @@ def _rows(at: int, line: Line, with_tools: bool) -> Iterator[str]:
             yield f"{at} {who}: {quote(text)}"
         spoken = max(spoken, call.offset)
         yield f"{at} {who} calls tool {_call_text(call)}"
-    if (text := line.text[spoken:].strip()) or not calls:
+    if text := line.text[spoken:].strip():
         yield f"{at} {who}: {quote(text)}"
+    elif not line.text.strip():  # spelt out, or a judge imagines the reply
+        yield f"{at} {who} says nothing"
 
 
 def _call_text(call: ToolCall) -> str:
