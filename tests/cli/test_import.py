@@ -130,7 +130,7 @@ def test_an_agent_is_not_imported_over_another(cli):
 @pytest.mark.parametrize(
     ("export", "message"),
     [
-        ('{"a": 1,\n}', "export.json:2: Not JSON"),
+        ('{"a": 1,\nb}', "export.json:2: Not JSON"),
         ('{"tests": [{"id": "t", "name": "Summary"}]}', "fetch each item"),
         ("[]", "not a whole agent"),
         ('{"conversationFlow": {"nodes": []}, "retellLlmData": null}', "conversation flow"),
