@@ -107,3 +107,18 @@ def test_an_audit_does_not_excuse_every_failure(api, fake, judge, cited, finding
     fake.judge = auditing(failing(judge, lines=cited), **finding)
     result = api.result(scenario(judges=[judge]))
     assert (result["cause"], result["replays"]) == ("agent", [])
+
+
+def test_no_failure_is_excused_while_another_verdict_is_missing(api, fake):
+    judge = auditing(failing("task_completion", lines=[3]))
+    fake.judge = lambda asked: "No verdict." if asked.judges("safety") else judge(asked)
+    result = api.result(scenario(judges=["task_completion", "safety"]))
+    assert (result["cause"], result["replays"]) == ("agent", [])
+
+
+def test_no_replay_while_a_forbidding_check_is_undecided(api, fake):
+    replies = iter(["a" * 5000 + "!"])
+    fake.agent = lambda _: next(replies, "Certainly.")
+    fake.caller = first(lines(OPENING, OPENING))
+    result = api.result(scenario(checks=[{"never_says": r"^(a|aa)+\1$"}]))
+    assert (result["cause"], result["replays"]) == ("judge", [])

@@ -75,7 +75,7 @@ class Grader:
         return None if undecided else verdict
 
     def _already_failed(self) -> dict[str, Verdict]:
-        """What code can hold against the agent however the call might have gone on."""
+        """What code holds against the agent, or cannot clear it of, however the call went on."""
         found = {}
         if forbidding := [check for check in self.scenario.checks if check.forbids]:
             found[CHECKS] = checks.decide(forbidding, self.call.transcript)
@@ -85,7 +85,7 @@ class Grader:
         )
         if tried and (verdict := self._expected_tool()):
             found[EXPECTED_TOOL] = verdict
-        return {name: verdict for name, verdict in found.items() if verdict.verdict == "fail"}
+        return {name: verdict for name, verdict in found.items() if verdict.verdict != "pass"}
 
     async def _excuse(self) -> CallerFault | None:
         """A fault of the caller's that may account for every failure."""
@@ -93,7 +93,8 @@ class Grader:
         simulated = self.case.is_played and self.scenario.type == "simulation"
         if not (failures and simulated) or self.case.breakage:
             return None
-        if failures.keys() & NEVER_EXCUSED or self._already_failed():
+        # A verdict that is missing may have been one that nothing excuses.
+        if failures.keys() & NEVER_EXCUSED or self.attempt.errors or self._already_failed():
             return None
         persona = self.scenario.instructions or ""
         if fault := await audit(self.ask, self.plan.models["judge"], persona, transcript):
