@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from pydantic_core import to_json
 
 from readthrough.domain import errors
+from readthrough.domain.fields import is_none
 
 STATUSES: dict[type[errors.Refusal], int] = {
     errors.NotJson: 400,
@@ -23,20 +24,16 @@ STATUSES: dict[type[errors.Refusal], int] = {
 }
 
 
-def _unset(value: object) -> bool:
-    return value is None
-
-
 class Problem(BaseModel):
     code: str
     message: str
-    field: str | None = Field(None, exclude_if=_unset)
-    reasons: list[str] | None = Field(None, exclude_if=_unset)  # of a refusal to publish
+    field: str | None = Field(None, exclude_if=is_none)
+    reasons: list[str] | None = Field(None, exclude_if=is_none)  # of a refusal to publish
 
 
 class Error(BaseModel):
     error: Problem
-    not_started: list[str] | None = Field(None, exclude_if=_unset)  # own tests, in a 402
+    not_started: list[str] | None = Field(None, exclude_if=is_none)  # own tests, in a 402
 
 
 def answer(status: int, body: object = None, **headers: str) -> Response[Any]:

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from readthrough.domain.chat import Message, Tokens
+from readthrough.domain.fields import is_none
 from readthrough.domain.transcript import Line
 
 Role = Literal["agent", "simulator", "judge"]
@@ -21,7 +22,7 @@ RESPONSIVENESS = "responsiveness"
 
 class Verdict(BaseModel):
     verdict: Literal["pass", "fail", "error"]
-    reasoning: str | None = Field(None, exclude_if=lambda text: text is None)
+    reasoning: str | None = Field(None, exclude_if=is_none)
     lines: list[int] = []
 
 

@@ -42,6 +42,14 @@ def new_id(prefix: str) -> str:
     return f"{prefix}_{secrets.token_hex(10)}"
 
 
+def is_none(value: object) -> bool:
+    return value is None
+
+
+def is_empty(value: object) -> bool:
+    return not value
+
+
 def is_id(text: str) -> bool:
     return re.fullmatch(ID, text) is not None
 

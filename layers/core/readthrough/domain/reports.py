@@ -6,14 +6,11 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from readthrough.domain.attempts import Cause, EndedBy, Replay, Role, Verdict
+from readthrough.domain.fields import is_empty, is_none
 from readthrough.domain.orders import GeneratedSuite, GeneratedTests
 from readthrough.domain.plans import Breakage
 from readthrough.domain.runs import Kind, RoleUsage, RunError, Status, Trigger
 from readthrough.domain.transcript import Line, ToolCall
-
-
-def _unset(value: object) -> bool:
-    return value is None
 
 
 class AttemptBrief(BaseModel):
@@ -26,8 +23,8 @@ class AttemptReport(AttemptBrief):
     error: str | None
     ended_by: EndedBy | None
     verdicts: dict[str, Verdict]
-    transcript: list[Line] | None = Field(None, exclude_if=_unset)
-    replays: list[Replay] | None = Field(None, exclude_if=_unset)
+    transcript: list[Line] | None = Field(None, exclude_if=is_none)
+    replays: list[Replay] | None = Field(None, exclude_if=is_none)
 
 
 class ResultReport(AttemptReport):
@@ -37,7 +34,7 @@ class ResultReport(AttemptReport):
     scenario_label: str
     flaky: bool
     attempts: list[AttemptBrief]
-    transcript_url: str | None = Field(None, exclude_if=_unset)
+    transcript_url: str | None = Field(None, exclude_if=is_none)
 
 
 class RunSummary(BaseModel):
@@ -106,7 +103,7 @@ class JobReport(BaseModel):
 class TestRunLine(BaseModel):
     role: Literal["caller", "agent"]
     text: str
-    tool_calls: list[ToolCall] = Field([], exclude_if=lambda calls: not calls)
+    tool_calls: list[ToolCall] = Field([], exclude_if=is_empty)
 
 
 class TestRunReport(BaseModel):

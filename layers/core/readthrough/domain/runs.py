@@ -191,6 +191,14 @@ class Result(BaseModel):
 Slot = tuple[Result, int]  # a scenario's result, and an attempt's number
 
 
+def in_lane(run: Run, lane: int, results: list[Result]) -> list[Result]:
+    return [result for result in results if result.index % run.lanes == lane]
+
+
+def cost_of(results: list[Result]) -> Decimal:
+    return sum((result.cost for result in results), Decimal(0))
+
+
 def ending_of(results: list[Result]) -> Ending:
     endings = {result.ending for result in results}
     if endings == {"passed"}:

@@ -4,11 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue
 
-from readthrough.domain.fields import Input, Shallow
-
-
-def _unset(value: object) -> bool:
-    return not value
+from readthrough.domain.fields import Input, Shallow, is_empty
 
 
 class ToolCall(Input):
@@ -16,19 +12,19 @@ class ToolCall(Input):
     arguments: Annotated[JsonValue, Shallow] = {}
     result: Annotated[JsonValue, Shallow] = None
     source: Literal["mock", "simulated", "real"] = "real"
-    error: str | None = Field(None, exclude_if=_unset)
+    error: str | None = Field(None, exclude_if=is_empty)
     # The tool is unknown or the arguments break its schema, so it never ran.
-    refused: bool = Field(False, exclude_if=_unset)
+    refused: bool = Field(False, exclude_if=is_empty)
     # How much of the line's text had been spoken when the call was made.
-    offset: int = Field(0, ge=0, exclude_if=_unset)
+    offset: int = Field(0, ge=0, exclude_if=is_empty)
 
 
 class Line(Input):
     speaker: Literal["user", "agent"]
     text: str = ""
-    tool_calls: list[ToolCall] = Field([], exclude_if=_unset)
-    agent_id: str | None = Field(None, exclude_if=_unset)  # set after a handoff
-    scripted: bool = Field(False, exclude_if=_unset)  # from chat_history: nobody's doing
+    tool_calls: list[ToolCall] = Field([], exclude_if=is_empty)
+    agent_id: str | None = Field(None, exclude_if=is_empty)  # set after a handoff
+    scripted: bool = Field(False, exclude_if=is_empty)  # from chat_history: nobody's doing
 
 
 def agent_lines(transcript: list[Line]) -> list[tuple[int, Line]]:

@@ -12,7 +12,9 @@ from readthrough.domain.runs import (
     Result,
     Run,
     RunError,
+    cost_of,
     ending_of,
+    in_lane,
     totals_of,
 )
 from readthrough.runs import recording, standings
@@ -54,8 +56,7 @@ def delete(space: Space, run: Run) -> None:
 def give_up_lane(space: Space, run_id: str, lane: int) -> None:
     """Returns a dead lane's hold, since other lanes may be waiting for it."""
     if run := space.runs[run_id].get():
-        results = space.of_run(run.id).results.all()
-        spent = sum((r.cost for r in results if r.index % run.lanes == lane), Decimal(0))
+        spent = cost_of(in_lane(run, lane, space.of_run(run.id).results.all()))
         ledger.move(space, run.id, lambda tab, wallet: tab.settle(wallet, lane, spent))
 
 

@@ -2,13 +2,12 @@
 
 import asyncio
 import time
-from decimal import Decimal
 
 from readthrough.domain import limits
 from readthrough.domain.attempts import Attempt, Fault, Stage
 from readthrough.domain.chat import Endpoint, ModelError
 from readthrough.domain.plans import Plan
-from readthrough.domain.runs import LaneState, Result, Run, Slot
+from readthrough.domain.runs import LaneState, Result, Run, Slot, cost_of, in_lane
 from readthrough.runs import recording, worker
 from readthrough.runs.admission import Forecast
 from readthrough.runs.batch import Batch
@@ -58,16 +57,12 @@ class Lane:
         if self._slots("playing") and not self.must_wait:
             return self.state.then("play")
         if self.purse:
-            self.purse.close(self._spent)
+            self.purse.close(cost_of(self._mine))
         return self.state.then("wait" if self.must_wait else "done")
 
     @property
     def _mine(self) -> list[Result]:
-        return self.results[self.state.lane :: self.run.lanes]
-
-    @property
-    def _spent(self) -> Decimal:
-        return sum((result.cost for result in self._mine), Decimal(0))
+        return in_lane(self.run, self.state.lane, self.results)
 
     def _slots(self, stage: Stage) -> list[Slot]:
         """Those that have begun come first, and then the oldest."""
@@ -83,7 +78,7 @@ class Lane:
         if not self.purse:
             return batch
         forecast = Forecast(self.plan, self.results)
-        if count := self.purse.open(self._spent, forecast.demand(batch)):
+        if count := self.purse.open(cost_of(self._mine), forecast.demand(batch)):
             return batch[:count]
         if self.purse.short.others_hold:
             self.must_wait = True
